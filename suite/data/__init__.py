@@ -1,0 +1,1 @@
+"""Datasets: generators, tables, their splits and their preparation."""

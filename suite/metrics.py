@@ -1,0 +1,131 @@
+"""Scores from predictions, for one model or for many at once.
+
+Labels are class numbers from 0. Leading axes of the predictions are kept, so a search scores all its candidates in one
+call. The definitions are scikit-learn's, with an undefined precision, recall or F1 counted as 0.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+Average = int | Literal["macro", "weighted"]
+"""The positive class's number, or how to average over the classes."""
+
+
+class Tally(NamedTuple):
+    """Rows per class (the last axis): rightly predicted, really in it, and predicted to be in it."""
+
+    hits: np.ndarray
+    actual: np.ndarray
+    called: np.ndarray
+
+
+def confusion(labels: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
+    """Counts by true class and predicted class, of shape (..., n_classes, n_classes)."""
+    cells = labels.astype(np.intp, copy=False) * n_classes + predicted
+    models, size = cells.size // len(labels), n_classes**2
+    if cells.ndim > 1:
+        cells = cells.reshape(models, -1) + np.arange(models)[:, None] * size
+    return np.bincount(cells.ravel(), minlength=models * size).reshape(*predicted.shape[:-1], n_classes, n_classes)
+
+
+def tally(labels: np.ndarray, predicted: np.ndarray, n_classes: int) -> Tally:
+    counts = confusion(labels, predicted, n_classes)
+    return Tally(counts.diagonal(axis1=-2, axis2=-1), counts.sum(-1), counts.sum(-2))
+
+
+def _averaged(part: np.ndarray, whole: np.ndarray, counts: Tally, average: Average) -> np.ndarray:
+    by_class = part / np.maximum(whole, 1)
+    if not isinstance(average, str):
+        return by_class[..., average]
+    weights = counts.actual if average == "weighted" else counts.actual + counts.called > 0
+    return (by_class * weights).sum(-1) / weights.sum(-1)
+
+
+def accuracy(counts: Tally) -> np.ndarray:
+    return counts.hits.sum(-1) / counts.actual.sum(-1)
+
+
+def balanced_accuracy(counts: Tally) -> np.ndarray:
+    return (counts.hits / np.maximum(counts.actual, 1)).sum(-1) / (counts.actual > 0).sum(-1)
+
+
+def precision(counts: Tally, average: Average) -> np.ndarray:
+    return _averaged(counts.hits, counts.called, counts, average)
+
+
+def recall(counts: Tally, average: Average) -> np.ndarray:
+    return _averaged(counts.hits, counts.actual, counts, average)
+
+
+def f1(counts: Tally, average: Average) -> np.ndarray:
+    return _averaged(2 * counts.hits, counts.actual + counts.called, counts, average)
+
+
+def auc(is_positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The chance that a positive row outscores a negative one, ties counting half. NaN without rows of both kinds."""
+    if scores.ndim > 1:
+        return np.array([auc(is_positive, model) for model in scores])
+    positives, negatives = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
+    pairs = len(positives) * len(negatives)
+    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    return beaten.sum() / (2 * pairs) if pairs else np.asarray(np.nan)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What one model said about some rows, beside the truth."""
+
+    labels: np.ndarray
+    counts: Tally
+    average: Average
+    scores: np.ndarray | None = None
+    """One column per class: probabilities or decision values."""
+    probabilities: bool = False
+
+
+def _mean_auc(answers: Answers) -> float:
+    """Each class against the rest, over the classes that these rows hold."""
+    if answers.scores is None:
+        return np.nan
+    classes = np.flatnonzero(answers.counts.actual) if isinstance(answers.average, str) else [answers.average]
+    return sum(float(auc(answers.labels == c, answers.scores[:, c])) for c in classes) / len(classes)
+
+
+def _probability_loss(loss: Callable[[np.ndarray], np.ndarray]) -> Callable[[Answers], float]:
+    """The mean of a loss on the probability given to the true class."""
+
+    def mean(answers: Answers) -> float:
+        if answers.scores is None or not answers.probabilities:
+            return np.nan
+        rows = len(answers.labels)
+        return loss(answers.scores[np.arange(rows), answers.labels]).sum() / rows
+
+    return mean
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    compute: Callable[[Answers], float | np.ndarray]
+    higher_is_better: bool = True
+    needs_scores: bool = False
+
+
+_EPSILON = np.finfo(float).eps
+
+METRICS = {
+    "accuracy": Metric("accuracy", lambda a: accuracy(a.counts)),
+    "f1": Metric("F1", lambda a: f1(a.counts, a.average)),
+    "auc": Metric("AUC", _mean_auc, needs_scores=True),
+    "precision": Metric("precision", lambda a: precision(a.counts, a.average)),
+    "recall": Metric("recall", lambda a: recall(a.counts, a.average)),
+    "f1_weighted": Metric("weighted F1", lambda a: f1(a.counts, "weighted")),
+    "precision_weighted": Metric("weighted precision", lambda a: precision(a.counts, "weighted")),
+    "balanced_accuracy": Metric("balanced accuracy", lambda a: balanced_accuracy(a.counts)),
+    "mse": Metric("MSE", _probability_loss(lambda p: (1 - p) ** 2), False, True),
+    "mae": Metric("MAE", _probability_loss(lambda p: 1 - p), False, True),
+    "cross_entropy": Metric("cross-entropy", _probability_loss(lambda p: -np.log(p.clip(_EPSILON))), False, True),
+}
