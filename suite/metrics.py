@@ -6,7 +6,7 @@ call. The definitions are scikit-learn's, with an undefined precision, recall or
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -129,3 +129,14 @@ METRICS = {
     "mae": Metric("MAE", _probability_loss(lambda p: 1 - p), False, True),
     "cross_entropy": Metric("cross-entropy", _probability_loss(lambda p: -np.log(p.clip(_EPSILON))), False, True),
 }
+
+
+def class_scores(model: Any, features: Any, n_classes: int) -> tuple[np.ndarray | None, bool]:
+    """A fitted model's scores with one column per class it knows, and whether they are probabilities."""
+    probabilities = hasattr(model, "predict_proba")
+    if not probabilities and not hasattr(model, "decision_function"):
+        return None, False
+    scores = np.asarray((model.predict_proba if probabilities else model.decision_function)(features), dtype=float)
+    if scores.ndim == 1 and n_classes == 2 and not probabilities:
+        scores = np.column_stack([-scores, scores])
+    return scores, probabilities
