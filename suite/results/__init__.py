@@ -1,0 +1,1 @@
+"""The one schema of results, and the files that hold them."""

@@ -1,0 +1,169 @@
+"""What a row of results and the description of a run hold."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
+
+from suite.errors import InputError
+from suite.metrics import METRICS
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+FORMAT = 1
+MAIN = "main"
+"""The part that a study's top level describes."""
+PENDING = "not run yet"
+"""The reason of a skipped row that a partial run has not reached."""
+
+COLUMNS: dict[str, type] = {
+    "dataset": str,
+    "algorithm": str,
+    "params": str,  # JSON: what the study set, with any varied values
+    "n_features": int,
+    "n_samples": int,
+    "split": int,
+    "status": str,  # ok, skipped, failed or timeout
+    "reason": str,
+    **dict.fromkeys(["accuracy", "f1", "auc", "fit_seconds", "predict_seconds", *METRICS], float),
+    "train_accuracy": float,
+    "train_score": float,  # the part's metric on the training rows
+    "dev_accuracy": float,
+    "dev_score": float,
+    "latency_seconds": float,
+    "memory_bytes": float,
+    "best_params": str,  # JSON: what a search chose
+    "cv_score": float,  # the part's metric for that choice, on the inner folds
+    "search_seconds": float,
+    "warnings": str,  # one per line
+    "n_test": int,
+    "part": str,
+    "varied": str,  # JSON: this row's place on a validation curve. The first key is the x-axis, the rest name the line.
+    "machine": str,  # a key of the run's `machines`
+    "key": str,  # a digest of all that the row depends on; it also names the row's arrays
+}
+CASE = ["part", "dataset", "algorithm", "varied", "n_features", "n_samples"]
+"""The columns that are the same on every split of a case."""
+
+HISTORY: dict[str, type] = {"commit": str, "date": str, "environment": str}
+"""Further columns of rows read from asv: the commit, its ISO date, and the libraries, as "numpy 2.1.3, scipy 1.14.1"."""
+
+ARRAYS = {
+    "labels": "the test rows' class numbers, which index the dataset's `classes`",
+    "predicted": "the predicted class numbers",
+    "probabilities": "test rows × classes, where the model gives probabilities",
+    "decisions": "test rows × classes, where it gives decision values only",
+    "importance": "the loss of score when each of the dataset's `columns` is shuffled",
+    "epochs": "epochs × (training loss, validation loss, training accuracy, validation accuracy)",
+    "stages": "boosting stages × (weight, error)",
+    "points": "test rows × 2, for a case with two features",
+    "boundary": "predicted classes on a grid over the range of `points`, indexed [second feature, first feature]",
+}
+
+Scheme = Literal["draws", "folds", "holdout", "fixed", "time"]
+"""How splits differ: fresh draws, (repeated) folds, random holdouts, one test set with new seeds, or later rows."""
+
+
+class Distribution(Struct):
+    """One column's counts by class: over the bins between `edges`, or over `categories`."""
+
+    counts: list[list[int]]
+    edges: list[float] = []
+    categories: list[str] = []
+
+
+class DatasetFacts(Struct, kw_only=True):
+    checksum: str
+    rows: int | None = None
+    classes: dict[str, int | None] = {}
+    """Label to count, in the order of class numbers. A generator has no fixed rows to count."""
+    dropped: dict[str, str] = {}
+    positive: str | None = None
+    """The class that F1, precision and recall are about; without one they are macro averages."""
+    source: str = ""
+    """The same for datasets that hold the same rows, which are therefore not independent."""
+    generated: bool = False
+    bayes_error: float | None = None
+    columns: list[str] = []
+    giveaways: dict[str, float] = {}
+    """Columns that all but give the label away, with the accuracy of each alone."""
+    distributions: dict[str, Distribution] = {}
+    notes: list[str] = []
+    credit: str = ""
+
+
+class Published(Struct, kw_only=True, forbid_unknown_fields=True):
+    """One row of a paper's table."""
+
+    dataset: str
+    algorithm: str
+    scores: dict[str, float]
+    """By column of results. Times are compared as rankings only."""
+    params: dict[str, Any] = {}
+    """The setting that the paper chose."""
+    comparable: bool = True
+    cause: str = ""
+    """The tested cause of a gap."""
+
+
+class PartFacts(Struct, kw_only=True):
+    title: str = ""
+    notes: list[str] = []
+    metric: str = "balanced_accuracy"
+    schemes: dict[str, Scheme] = {}
+    """By dataset."""
+    published: list[Published] = []
+
+
+class RunFacts(Struct, kw_only=True):
+    """The contents of run.json."""
+
+    format: int = FORMAT
+    name: str
+    partial: bool = False
+    study: dict[str, Any] = {}
+    commit: str | None = None
+    versions: dict[str, str] = {}
+    machine: dict[str, Any] = {}
+    machines: dict[str, dict[str, Any]] = {}
+    """Every machine that measured a row. Machines with like hardware share a key."""
+    threads: int | None = None
+    workers: int | None = None
+    seconds: float | None = None
+    datasets: dict[str, DatasetFacts] = {}
+    parts: dict[str, PartFacts] = {}
+    """In the study's order. The title and notes of the main part are the study's."""
+
+
+@dataclass(frozen=True)
+class Run:
+    rows: pd.DataFrame
+    facts: RunFacts
+    arrays: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
+    """By a row's `key`, then by a name in ARRAYS."""
+
+
+def frame(rows: list[dict[str, Any]], columns: Mapping[str, type] = COLUMNS) -> pd.DataFrame:
+    """Rows as a table with every column, in which unknown text is empty and unknown numbers are NaN."""
+    import numpy as np
+    import pandas as pd
+
+    def column(name: str, kind: type) -> Any:
+        values = [row.get(name) for row in rows]
+        if kind is str:
+            return [value or "" for value in values]
+        return np.array(values, dtype=float if None in values else kind)
+
+    return pd.DataFrame({name: column(name, kind) for name, kind in columns.items()})
+
+
+def require_known_format(found: object, path: object) -> None:
+    if not isinstance(found, int):
+        raise InputError(f"{path} is damaged or is not clfbench's: it has no format number.")
+    if found > FORMAT:
+        raise InputError(f"{path} has format {found}, and this clfbench reads up to {FORMAT}. Upgrade clfbench.")

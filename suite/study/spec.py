@@ -1,0 +1,86 @@
+"""The keys of a study file, with their types and defaults."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from suite.results.schema import Published
+from suite.study.tolerances import Tolerances
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Values = Annotated[list[Any], Meta(min_length=1)]
+Extra = Literal["train", "latency", "memory", "importance", "epochs", "stages", "boundary"]
+
+
+class AlgorithmSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    estimator: Any = None
+    """ "module:name" of a class or factory, a built-in's name, or in Python an estimator."""
+    params: dict[str, Any] = {}
+    grid: dict[str, Values] | list[dict[str, Values]] | None = None
+    budget: Count | None = None
+    vary: dict[str, Values] = {}
+    raw: bool = False
+    scale: bool = True
+
+
+class DatasetSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    path: str | None = None
+    source: str | None = None
+    """A built-in dataset to use under this name."""
+    data: Any = None
+    """(X, y), in Python."""
+    target: str | int | None = None
+    drop: list[str | int] = []
+    positive: str | int | bool | None = None
+    group: str | int | None = None
+    order: str | int | None = None
+    dev: str | None = None
+    test: str | None = None
+    as_published: bool = False
+    outliers: Positive | None = None
+    bayes_error: Annotated[float, Meta(gt=0, lt=0.5)] | None = None
+    dev_rows: Count | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: str | int | bool | None = None
+    sheet: str | int | None = None
+    dates: str | None = None
+
+
+class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Algorithms × datasets × dimensions × samples, and how to measure them."""
+
+    title: str = ""
+    notes: list[str] = []
+    algorithms: Annotated[list[str], Meta(min_length=1)] | None = None
+    datasets: Annotated[list[str], Meta(min_length=1)] | None = None
+    dimensions: Annotated[list[Count], Meta(min_length=1)] | None = None
+    samples: Annotated[list[Annotated[int, Meta(ge=2)]], Meta(min_length=1)] | None = None
+    splits: Count | None = None
+    repeats: Count = 1
+    test_size: Annotated[float, Meta(gt=0, lt=1)] | None = None
+    seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    metric: str = "balanced_accuracy"
+    extras: list[Extra] | None = None
+    tune: bool | None = None
+    budget: Count | None = None
+    inner_splits: Annotated[int, Meta(ge=2)] = 5
+    params_from: str | None = None
+    algorithm: dict[str, AlgorithmSpec] = {}
+    published: list[Published] = []
+
+
+class Study(Sweep, kw_only=True):
+    """A main sweep, and further parts that inherit its settings."""
+
+    name: str = "study"
+    folder: str = "."
+    """Where the study's paths start and its estimators can be imported from."""
+    dataset: dict[str, DatasetSpec] = {}
+    part: dict[str, Sweep] = {}
+    timeout: Positive = 600
+    memory_limit_mb: Positive | None = None
+    threads: Count = 1
+    check: Tolerances = field(default_factory=Tolerances)
