@@ -1,0 +1,176 @@
+"""Nearest neighbours: one query serves every k and both weightings.
+
+Which of several equally distant rows is the k-th neighbour is the library's choice, and it changes with k. So wherever
+that choice, or rounding, could change an answer, the real estimator is asked.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn import get_config
+from sklearn.neighbors import KNeighborsClassifier
+
+from suite.search.sharing import Job, Params, Reply, Shortcut, is_count
+
+DISTANCES = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev")
+CLOSE = 1e-10
+"""Distances or votes within this fraction of each other count as tied."""
+LOOK_AHEAD = 8
+"""Neighbours fetched past the largest k, to see where a tie there ends."""
+MOST_CELLS = 2**20
+"""The size of the working arrays."""
+
+
+class Neighbours(NamedTuple):
+    """For each row of a query, nearest first."""
+
+    distances: np.ndarray
+    labels: np.ndarray
+    n_classes: int
+
+
+def _varies(params: Params) -> tuple[str, ...]:
+    known = params["metric"] in DISTANCES and params["weights"] in ("uniform", "distance", None)
+    return ("n_neighbors", "weights") if known and is_count(params["n_neighbors"]) else ()
+
+
+def _serve(job: Job) -> Iterator[Reply]:
+    if issparse(job.X):
+        return
+    n_train = len(job.X)
+    ks = np.array([params["n_neighbors"] for params in job.candidates])
+    # From half the training rows on, "auto" turns to brute force, which rounds and breaks ties in its own way.
+    for alike in (ks < n_train // 2, (ks >= n_train // 2) & (ks <= n_train)):
+        if alike.any():
+            job.model.set_params(n_neighbors=int(ks[alike].max())).fit(job.X, job.y)
+            for query in range(len(job.queries)):
+                yield from _replies(job, query, np.flatnonzero(alike), ks)
+
+
+def _replies(job: Job, query: int, positions: np.ndarray, ks: np.ndarray) -> Iterator[Reply]:
+    model, rows = job.model, job.queries[query]
+    distances, nearest = model.kneighbors(rows, min(int(ks[positions].max()) + LOOK_AHEAD, len(job.X)))
+    if not np.isfinite(distances[:, -1]).all():
+        return
+    n_classes = len(model.classes_)
+    labels = model.classes_.searchsorted(np.asarray(job.y)).astype(np.min_scalar_type(n_classes))[nearest]
+    del nearest
+    near = Neighbours(distances, labels, n_classes)
+    separable = _rows_are_independent(job, rows, int(ks[positions].max()))
+    weighted = np.array([job.candidates[position]["weights"] == "distance" for position in positions])
+    at_once = max(1, 4 * MOST_CELLS // (len(distances) * (n_classes if "predict_proba" in job.methods else 4)))
+    for weights, chosen in (("uniform", positions[~weighted]), ("distance", positions[weighted])):
+        for start in range(0, len(chosen), at_once):
+            batch = chosen[start : start + at_once]
+            outputs = {}
+            for method in job.methods:
+                outputs[method], doubtful = _vote_in_blocks(near, ks[batch], weights == "distance", method)
+                for entry in np.flatnonzero(doubtful.any(1)):
+                    model.n_neighbors, model.weights = int(ks[batch[entry]]), weights
+                    again = np.flatnonzero(doubtful[entry]) if separable else slice(None)
+                    said = getattr(model, method)(_take(rows, again))
+                    outputs[method][entry, again] = model.classes_.searchsorted(said) if method == "predict" else said
+            yield Reply(batch.tolist(), query, model.classes_, outputs)
+
+
+def _take(rows: Any, which: np.ndarray | slice) -> Any:
+    return rows.iloc[which] if hasattr(rows, "iloc") else np.asarray(rows)[which]
+
+
+def _rows_are_independent(job: Job, rows: Any, k: int) -> bool:
+    """Whether the estimator answers for a few rows just as it does when they come with all the others."""
+    model, n_train = job.model, len(job.X)
+    if model.algorithm in ("kd_tree", "ball_tree"):
+        return True
+    few_columns = model.n_features_in_ <= 15
+    if model.algorithm == "auto" and few_columns and k < n_train // 2 and model.effective_metric_ != "minkowski":
+        return True
+    # Brute force splits a large query between threads in another way than a small one, and so meets ties in another
+    # order. Its Euclidean distances come from a matrix product, whose rounding depends on the shape of the query.
+    if len(rows) > min(n_train, 4 * get_config()["pairwise_dist_chunk_size"]):
+        return False
+    return model.effective_metric_ != "euclidean" or (_multiplies_exactly(job.X) and _multiplies_exactly(rows))
+
+
+def _multiplies_exactly(features: Any) -> bool:
+    """Whether these are small multiples of 1/256, whose products and sums need no rounding."""
+    steps = np.asarray(features, dtype=float) * 256
+    return bool((steps == np.rint(steps)).all() and np.abs(steps).max() ** 2 * steps.shape[1] < 2**50)
+
+
+def _vote_in_blocks(near: Neighbours, ks: np.ndarray, weighted: bool, method: str) -> tuple[np.ndarray, np.ndarray]:
+    depth = int(ks.max()) + LOOK_AHEAD
+    step = max(1, MOST_CELLS // (near.n_classes * max(depth, len(ks))))
+    blocks = (np.s_[start : start + step, :depth] for start in range(0, len(near.labels), step))
+    votes = [_vote(Neighbours(near.distances[b], near.labels[b], near.n_classes), ks, weighted, method) for b in blocks]
+    said, doubtful = zip(*votes, strict=True)
+    return np.concatenate(said, axis=1), np.concatenate(doubtful, axis=1)
+
+
+def _weights(distances: np.ndarray, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each neighbour's weight, and for each row whether its weights are all 0 or 1, so that sums are exact."""
+    if not weighted:
+        return np.ones_like(distances), np.ones(len(distances), dtype=bool)
+    with np.errstate(divide="ignore"):
+        weights = 1 / distances
+    # Training rows that coincide with the query take the whole vote.
+    coincides = np.isinf(weights[:, 0])
+    weights[coincides] = np.isinf(weights[coincides])
+    return weights, coincides
+
+
+def _running(values: np.ndarray) -> np.ndarray:
+    """Totals over the first 0, 1, 2, ... neighbours."""
+    totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=totals[..., 1:])
+    return totals
+
+
+def _vote(near: Neighbours, ks: np.ndarray, weighted: bool, method: str) -> tuple[np.ndarray, np.ndarray]:
+    """The method's output by k and row, and where it may not be the estimator's."""
+    weights, whole = _weights(near.distances, weighted)
+    in_class = near.labels == np.arange(near.n_classes)[:, None, None]
+    totals = _running(in_class * weights)
+    votes = totals.take(ks, axis=-1)  # by class, row and k
+    row, entry, least, most = _tied_votes(near.distances, ks, weights, in_class, totals)
+    doubtful = np.zeros(votes.shape[1:], dtype=bool)
+    if method == "predict_proba":
+        doubtful[row, entry] = (least != most).any(0)
+        shares = np.ascontiguousarray(votes.T)
+        return shares / shares.sum(-1, keepdims=True), doubtful.T
+    winner = votes.argmax(0)
+    if weighted:
+        doubtful = ((votes >= votes.max(0) * (1 - CLOSE)).sum(0) > 1) & ~whole[:, None]
+    # The winner must hold with its fewest votes against each rival's most. An exact draw goes to the first class.
+    leader, classes = winner[row, entry], np.arange(near.n_classes)[:, None]
+    lead = least[leader, np.arange(len(row))]
+    beaten = (most < lead * (1 - CLOSE)) | (whole[row] & (most == lead) & (classes > leader))
+    doubtful[row, entry] |= ~(beaten | (classes == leader)).all(0)
+    return winner.T, doubtful.T
+
+
+def _tied_votes(
+    distances: np.ndarray, ks: np.ndarray, weights: np.ndarray, in_class: np.ndarray, totals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each row and entry of `ks` where k cuts a run of tied neighbours, with each class's fewest and most votes."""
+    n_rows, depth = distances.shape
+    gap = np.ones((n_rows, depth + 1), dtype=bool)  # before each neighbour, and after the last
+    gap[:, 1:-1] = distances[:, :-1] < distances[:, 1:] * (1 - CLOSE)
+    row, entry = np.nonzero(~gap.take(ks, axis=1))
+    k, gaps = ks[entry], np.flatnonzero(gap)
+    after = gaps.searchsorted(row * (depth + 1) + k)
+    start, end = gaps[after - 1] % (depth + 1), gaps[after] % (depth + 1)
+    before, weight = totals[:, row, start], weights[row, k - 1]
+    seats, size = k - start, end - start
+    counts = _running(in_class) if len(row) else totals
+    tied = counts[:, row, end] - counts[:, row, start]
+    # A run that reaches the last neighbour fetched may go on, with rows of any class.
+    closed = end < depth
+    fewest = np.where(closed, np.maximum(seats - (size - tied), 0), 0)
+    most = np.where(closed, np.minimum(seats, tied), seats)
+    return row, entry, before + fewest * weight, before + most * weight
+
+
+SHORTCUT = Shortcut("knn", (KNeighborsClassifier,), _varies, _serve)

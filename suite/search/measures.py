@@ -1,0 +1,106 @@
+"""Scores the replies of shortcuts: many candidates at once where it can, else through the scorer itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import check_scoring
+from sklearn.utils.metaestimators import available_if
+
+from suite.metrics import METRICS, Answers, Average, auc, tally
+from suite.search.scorer import MetricScorer
+from suite.search.sharing import Reply
+
+PREDICT = ("predict",)
+COUNTED: dict[str | None, tuple[str, Average]] = {
+    None: ("accuracy", "macro"),
+    "accuracy": ("accuracy", "macro"),
+    "balanced_accuracy": ("balanced_accuracy", "macro"),
+    **{f"{name}_micro": ("accuracy", "macro") for name in ("f1", "precision", "recall")},
+    **{f"{name}_macro": (name, "macro") for name in ("f1", "precision", "recall")},
+    **{f"{name}_weighted": (name, "weighted") for name in ("f1", "precision", "recall")},
+}
+"""scikit-learn's names for the metrics that count predictions."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A scorer that is known to read nothing of a model but one method's output."""
+
+    scorer: Callable[..., float]
+    methods: tuple[str, ...]
+    """It reads the first of these that the model has."""
+    metric: str | None = None
+    """The key in METRICS that gives the same numbers faster, if any."""
+    average: Average = "macro"
+
+    def method_of(self, model: Any) -> str:
+        return next((method for method in self.methods if hasattr(model, method)), self.methods[0])
+
+    def may_round_apart(self, every_class_tested: bool) -> bool:
+        """Whether the last digit can differ from the scorer's, because the terms are summed in another order."""
+        if self.metric in (None, "accuracy") or isinstance(self.scorer, MetricScorer):
+            return False
+        return self.metric == "auc" or (isinstance(self.average, str) and not every_class_tested)
+
+    def scores(self, reply: Reply, method: str, y: Any, labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """One score for each entry of the reply. `labels` is `y` as positions in `classes`."""
+        outputs = reply.outputs[method]
+        if self.metric and method == "predict":
+            counts = tally(labels, classes.searchsorted(reply.classes)[outputs], len(classes))
+            return np.asarray(METRICS[self.metric].compute(Answers(labels, counts, self.average)))
+        if self.metric and len(reply.classes) == len(np.unique(labels)) == len(classes) and np.isfinite(outputs).all():
+            if len(classes) == 2:
+                return auc(labels == 1, outputs if outputs.ndim == 2 else outputs[..., 1])
+            by_class = [auc(labels == c, outputs[..., c]) for c in range(len(classes))]
+            return np.average(by_class, axis=0, weights=np.bincount(labels) if self.average == "weighted" else None)
+        return np.array([self.scorer(_Replay(reply.classes, method, output), None, y) for output in outputs])
+
+
+def _replays(method: str) -> Any:
+    return available_if(lambda replay: replay.method == method)
+
+
+class _Replay(ClassifierMixin, BaseEstimator):
+    """Stands in for a fitted model by repeating one method's output."""
+
+    def __init__(self, classes_: np.ndarray, method: str, output: np.ndarray) -> None:
+        self.classes_, self.method, self.output = classes_, method, output
+
+    @_replays("predict")
+    def predict(self, X: None) -> np.ndarray:
+        return self.classes_[self.output]
+
+    @_replays("predict_proba")
+    def predict_proba(self, X: None) -> np.ndarray:
+        return self.output
+
+    @_replays("decision_function")
+    def decision_function(self, X: None) -> np.ndarray:
+        return self.output
+
+
+def measure_of(estimator: Any, scoring: Any, classes: np.ndarray) -> Measure | None:
+    """None for a scorer that we know nothing of, or that does not suit these classes."""
+    if type(scoring) is MetricScorer:
+        if METRICS[scoring.name].needs_scores:
+            return Measure(scoring, ("predict_proba", "decision_function"))
+        numbered = classes.dtype.kind in "iu" and np.array_equal(classes, np.arange(len(classes)))
+        fast = numbered and (isinstance(scoring.average, str) or scoring.average < len(classes))
+        return Measure(scoring, PREDICT, scoring.name if fast else None, scoring.average)
+    if scoring is not None and not isinstance(scoring, str):
+        return None
+    scorer, binary = check_scoring(estimator, scoring), len(classes) == 2
+    if scoring in COUNTED:
+        return Measure(scorer, PREDICT, *COUNTED[scoring])
+    if scoring in ("f1", "precision", "recall") and binary and 1 in classes.tolist():
+        return Measure(scorer, PREDICT, scoring, classes.tolist().index(1))
+    if scoring == "roc_auc" and binary:
+        return Measure(scorer, ("decision_function", "predict_proba"), "auc")
+    if scoring in ("roc_auc_ovr", "roc_auc_ovr_weighted"):
+        return Measure(scorer, ("predict_proba",), "auc", "weighted" if scoring.endswith("weighted") else "macro")
+    if scoring in ("roc_auc_ovo", "roc_auc_ovo_weighted"):
+        return Measure(scorer, ("predict_proba",))
+    return None

@@ -1,0 +1,51 @@
+"""The suite's metrics as scikit-learn scorers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from suite.errors import InputError, unknown
+from suite.metrics import METRICS, Answers, Average, Tally, class_scores, tally
+
+
+@dataclass(frozen=True)
+class MetricScorer:
+    """Scores a fitted classifier whose labels are class numbers from 0. Greater is better, so losses are negated."""
+
+    name: str
+    average: Average = "macro"
+
+    def __post_init__(self) -> None:
+        if self.name not in METRICS:
+            raise unknown("metric", self.name, METRICS)
+        is_class = isinstance(self.average, int | np.integer) and self.average >= 0
+        if not is_class and self.average not in ("macro", "weighted"):
+            raise InputError(f"average must be a class number, 'macro' or 'weighted', not {self.average!r}.")
+
+    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+        labels, known = np.asarray(y), np.asarray(estimator.classes_)
+        if any(numbers.dtype.kind not in "iu" or numbers.min() < 0 for numbers in (labels, known)):
+            raise InputError("MetricScorer needs labels that are class numbers from 0.")
+        n_classes = int(max(labels.max(), known.max(), 0 if isinstance(self.average, str) else self.average)) + 1
+        metric = METRICS[self.name]
+        if metric.needs_scores:
+            # These metrics read only the true counts, so the model is spared a prediction.
+            actual = np.bincount(labels.astype(np.intp), minlength=n_classes)
+            counts = Tally(np.zeros_like(actual), actual, np.zeros_like(actual))
+            answers = Answers(labels, counts, self.average, *_scores_of_every_class(estimator, X, n_classes))
+        else:
+            predicted = np.asarray(estimator.predict(X), dtype=np.intp)
+            answers = Answers(labels, tally(labels, predicted, n_classes), self.average)
+        value = float(metric.compute(answers))
+        return value if metric.higher_is_better else -value
+
+
+def _scores_of_every_class(model: Any, features: Any, n_classes: int) -> tuple[np.ndarray | None, bool]:
+    """A class that the training rows lacked gets the lowest score there is."""
+    scores, probabilities = class_scores(model, features, len(model.classes_))
+    if scores is None:
+        return None, False
+    spread = np.full((len(scores), n_classes), 0.0 if probabilities else -np.inf)
+    spread[:, model.classes_] = scores
+    return spread, probabilities
