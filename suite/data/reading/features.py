@@ -1,0 +1,154 @@
+"""The type of each feature: number, date or category."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+
+from suite.data.reading.cells import Column, Text
+from suite.data.reading.dates import date_order, is_date, needs_order, parse_dates
+from suite.data.reading.layout import DAY_FIRST, MONTH_FIRST
+from suite.data.reading.spellings import NO_TEXT, TRUTH, decimal_mark, is_missing, is_number, number
+from suite.errors import InputError
+
+PROBED_CELLS = 60
+# A few stray words do not turn a measurement into categories. Among a few codes (1, 2, 3, "4+") a word is a code too.
+MOST_STRAY_SHARE = 0.1
+MOST_CODES = 10
+TICKS = frozenset({"x", "y", "yes", "true", "✓", "✔"})
+UNTICKED = "(blank)"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known about the table as a whole."""
+
+    where: Callable[[int], str]  # a row's place in its source, for messages
+    decimal: str | None = None
+    dates: str | None = None
+    has_options: bool = True  # false for data in memory
+
+
+def type_features(columns: dict[str, Column], context: Context) -> tuple[pd.DataFrame, list[str]]:
+    """The typed table, and notes on cells that could not be read."""
+    texts = {name: column for name, column in columns.items() if isinstance(column, Text) and not column.declared}
+    dated = {name: text for name, text in texts.items() if _mostly(is_date, text)}
+    order = context.dates or date_order(chain(*(text.cells for text in dated.values())))
+    typed: dict[str, np.ndarray | pd.Categorical] = {}
+    notes: list[str] = []
+    for name, column in columns.items():
+        if not isinstance(column, Text):
+            typed[name] = column
+            continue
+        values = None
+        if name in dated:
+            values = _dates(name, column, context, order)
+        elif name in texts and _mostly(is_number, column):
+            values = _numbers(name, column, context)
+        if values is not None and (stray := _stray_cells(column, values)) is not None:
+            typed[name] = np.append(values, np.array("NaT" if name in dated else np.nan, values.dtype))[column.codes]
+            if stray.any():
+                notes.append(
+                    f"Column {name!r} holds {'dates' if name in dated else 'numbers'}, but for "
+                    f"{column.counts()[stray].sum():,} of its cells, which count as missing: first "
+                    f"{_example(column, stray, context)}."
+                )
+        else:
+            typed[name] = _categories(column)
+    return pd.DataFrame(typed), notes
+
+
+def _mostly(test: Callable[[str], bool], text: Text) -> bool:
+    """A quick look at the first distinct cells, which spares most columns a full parse."""
+    probed = list(islice((cell for cell in text.cells if not is_missing(cell)), PROBED_CELLS))
+    if not probed:
+        return test is is_number and all(cell.lower() in NO_TEXT for cell in text.cells)
+    return 2 * sum(map(test, probed)) > len(probed)
+
+
+def _example(text: Text, among: np.ndarray, context: Context) -> str:
+    row = int(np.argmax(np.append(among, False)[text.codes]))
+    return f"{text.cells[text.codes[row]][:40]!r} on {context.where(row)}"
+
+
+def _unread(text: Text, values: np.ndarray) -> np.ndarray:
+    unread = np.isnan(values)
+    unread[unread] = [not is_missing(text.cells[position]) for position in np.flatnonzero(unread)]
+    return unread
+
+
+def _stray_cells(text: Text, values: np.ndarray) -> np.ndarray | None:
+    """Which distinct cells are neither values nor missing. None if there are too many to call them strays."""
+    stray, read, counts = _unread(text, values), ~np.isnan(values), text.counts()
+    few = read.sum() > MOST_CODES and counts[stray].sum() <= MOST_STRAY_SHARE * counts[read | stray].sum()
+    return stray if few or not stray.any() else None
+
+
+def _numbers(name: str, text: Text, context: Context) -> np.ndarray:
+    def read(mark: str) -> np.ndarray:
+        values = np.array([number(cell, mark) for cell in text.cells], dtype=float)
+        return np.where(np.isinf(values), np.nan, values)
+
+    mark = context.decimal or decimal_mark(text.cells)
+    values = read(mark or ".")
+    if mark is None:
+        either = np.array(["," in cell for cell in text.cells], dtype=bool) & ~np.isnan(values)
+        if either.any():
+            fix = "Give --decimal comma or --decimal point." if context.has_options else "Convert it to numbers."
+            raise InputError(
+                f"Column {name!r} has {_example(text, either, context)}, where the comma may mark decimals or "
+                f"thousands. {fix}"
+            )
+    elif (unread := _unread(text, values)).any():
+        # The column may differ from its file. Cells that only the other mark can read, such as 1.5 among 2,5, are
+        # plain either way; if they outnumber the rest, that mark also decides cells such as 1.234.
+        other = read("," if mark == "." else ".")
+        first, second = (other, values) if _unread(text, other).sum() < unread.sum() else (values, other)
+        return np.where(np.isnan(first), second, first)
+    return values
+
+
+def _dates(name: str, text: Text, context: Context, table_order: str | None) -> np.ndarray:
+    order = context.dates or date_order(text.cells) or table_order
+    if order is None:
+        either = np.array([needs_order(cell) for cell in text.cells]) & ~np.isnan(parse_dates(text.cells, DAY_FIRST))
+        if either.any():
+            fix = f"Give --dates {DAY_FIRST} or --dates {MONTH_FIRST}."
+            raise InputError(
+                f"Column {name!r} has {_example(text, either, context)}, where the day or the month may come first. "
+                + (fix if context.has_options else "Convert it with pandas.to_datetime.")
+            )
+    values = parse_dates(text.cells, order or DAY_FIRST)
+    if context.dates and (unread := _unread(text, values)).any():
+        swapped = unread & ~np.isnan(parse_dates(text.cells, MONTH_FIRST if order == DAY_FIRST else DAY_FIRST))
+        if swapped.any():
+            raise InputError(f"Column {name!r} has {_example(text, swapped, context)}, against --dates {order}.")
+    return values
+
+
+def _categories(text: Text) -> pd.Categorical:
+    if not text.declared:
+        text = text.respelled(_category_names(text.cells))
+    if len(text.cells) == 1 and text.cells[0].lower() in TICKS and not text.declared and (text.codes < 0).any():
+        # A column of ticks and blanks has two values. Imputing would leave it one.
+        text = Text(np.where(text.codes < 0, 1, 0), [*text.cells, UNTICKED])
+    order = sorted(range(len(text.cells)), key=text.cells.__getitem__)
+    ranks = np.append(np.argsort(order), -1)
+    return pd.Categorical.from_codes(ranks[text.codes], [text.cells[position] for position in order])
+
+
+def _category_names(cells: list[str]) -> list[str]:
+    """Blank out the spellings of "missing", but for those that the other cells show to be values."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    if present and all(cell.lower() in TRUTH for cell in present):
+        return [TRUTH.get(cell.lower(), "") for cell in cells]
+    if len(present) == len(cells):
+        return cells
+    values = {"Na"}  # sodium
+    if len(present) > 1 and all(len(cell) == 2 and cell.isalpha() and cell.isupper() for cell in present):
+        values.add("NA")  # North America or Namibia, among EU or ZA
+    if "+" in present:
+        values |= {"-", "--"}
+    return ["" if cell.lower() in NO_TEXT and cell not in values else cell for cell in cells]
