@@ -126,6 +126,8 @@ class RunFacts(Struct, kw_only=True):
     format: int = FORMAT
     name: str
     partial: bool = False
+    planned: int | None = None
+    """How many rows there are."""
     study: dict[str, Any] = {}
     commit: str | None = None
     versions: dict[str, str] = {}

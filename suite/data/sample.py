@@ -1,0 +1,65 @@
+"""What every dataset offers, and the rows that it hands to one split."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from suite.data.folds import Design, Strata
+from suite.results.schema import DatasetFacts, Scheme
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Which rows and columns of a dataset a trial sees, and in what form."""
+
+    design: Design
+    index: int
+    size: int | None
+    """Training rows; None for all of a table's."""
+    dimension: int | None
+    view: Literal["scaled", "unscaled", "raw"] = "scaled"
+    inner_splits: int = 0
+    """The folds of a search, if there is one."""
+
+
+class Shape(NamedTuple):
+    """A size and dimension to cut, and the numbers that results report for them."""
+
+    size: int | None
+    dimension: int | None
+    n_samples: int
+    n_features: int
+
+
+class Rows(NamedTuple):
+    values: Any
+    """Numbers and category codes with NaN for missing; in the raw view, a DataFrame."""
+    labels: np.ndarray
+    positions: np.ndarray | None = None
+    """Where they stand among a table's data rows."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    train: Rows
+    test: Rows
+    dev: Rows | None
+    strata: Strata
+    """Of the training rows."""
+    categorical: tuple[int, ...] = ()
+
+
+class Dataset(Protocol):
+    @property
+    def facts(self) -> DatasetFacts: ...
+
+    def scheme(self, design: Design) -> Scheme: ...
+
+    def count(self, design: Design) -> int:
+        """How many splits there are."""
+
+    def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
+        """The distinct cases, smallest first."""
+
+    def sample(self, cut: Cut) -> Sample: ...

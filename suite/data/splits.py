@@ -1,0 +1,41 @@
+"""From a dataset to the prepared rows that an estimator gets."""
+
+from typing import Any
+
+import numpy as np
+
+from suite.data.folds import folds
+from suite.data.prepare import Prepare
+from suite.data.sample import Cut, Dataset, Rows
+from suite.measure.split import Split, Tuning
+
+
+def make_split(dataset: Dataset, cut: Cut) -> Split:
+    sample, facts, seed = dataset.sample(cut), dataset.facts, cut.design.seed_of(cut.index)
+    train, test, dev = sample.train, sample.test, sample.dev
+    recipe = {"categorical": sample.categorical, "scale": cut.view == "scaled", "keep": cut.dimension}
+    prepare = None if cut.view == "raw" else Prepare(**recipe).fit(train.values, train.labels)
+
+    def features(rows: Rows) -> Any:
+        return prepare.transform(rows.values) if prepare else rows.values
+
+    tuning = None
+    if cut.inner_splits:
+        inner = [(fold.train, fold.test) for fold in folds(sample.strata, cut.inner_splits, seed)]
+        tuning = Tuning(train.values, recipe if prepare else None, inner)
+    return Split(
+        X_train=features(train),
+        y_train=train.labels,
+        X_test=features(test),
+        y_test=test.labels,
+        n_classes=len(facts.classes),
+        average="macro" if facts.positive is None else list(facts.classes).index(facts.positive),
+        seed=seed,
+        X_dev=features(dev) if dev else None,
+        y_dev=dev.labels if dev else None,
+        sources=prepare.sources_ if prepare else np.arange(train.values.shape[1]),
+        n_columns=train.values.shape[1],
+        tuning=tuning,
+        train_rows=train.positions,
+        test_rows=test.positions,
+    )

@@ -1,0 +1,102 @@
+"""A table of labelled rows, and the samples that a design cuts from it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from suite.data.folds import Design, Fold, Strata, folds, holdout, interleaved
+from suite.data.prepare import levels
+from suite.data.sample import Cut, Rows, Sample, Shape
+from suite.errors import InputError
+from suite.results.schema import DatasetFacts, Scheme
+
+CONTINUOUS_FROM = 20
+"""The outlier rule leaves alone columns with fewer distinct values: counts and grades."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    facts: DatasetFacts
+    values: np.ndarray
+    """Numbers and category codes, with NaN for missing."""
+    categorical: tuple[int, ...]
+    strata: Strata
+    positions: np.ndarray
+    raw: Any = None
+    """The DataFrame, if an algorithm asks for it."""
+    test: np.ndarray | None = None
+    dev: np.ndarray | None = None
+    outliers: float | None = None
+    """Training rows more than this many interquartile ranges outside the quartiles are left out."""
+    _folds: dict[Design, list[Fold]] = field(default_factory=dict)
+
+    def scheme(self, design: Design) -> Scheme:
+        if self.test is not None:
+            return "fixed"
+        if self.strata.times is not None:
+            return "time"
+        return "holdout" if design.test_size or design.splits == 1 else "folds"
+
+    def count(self, design: Design) -> int:
+        return design.count(usual=5 if self.test is None else 1)
+
+    def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
+        most = min(len(fold.train) for fold in self._all_folds(design))
+        if not most:
+            raise InputError("No training rows are left once the test rows' copies and groups are set aside.")
+        found = []
+        for n in sorted({min(n, most) for n in sizes or [most]}):
+            size = n if n < most else None
+            width = min(self._width(design, index, size) for index in range(self.count(design)))
+            kept = sorted({min(d, width) for d in dimensions or [width]})
+            found += [Shape(size, d if d < width else None, n, d) for d in kept]
+        return found
+
+    def sample(self, cut: Cut) -> Sample:
+        def take(rows: np.ndarray) -> Rows:
+            values = self.raw.iloc[rows].reset_index(drop=True) if cut.view == "raw" else self.values[rows]
+            return Rows(values, self.strata.labels[rows], self.positions[rows])
+
+        train, test = self._train(cut.design, cut.index, cut.size), self._all_folds(cut.design)[cut.index].test
+        dev = None if self.dev is None else take(self.dev)
+        return Sample(take(train), take(test), dev, self.strata.take(train), self.categorical)
+
+    def _width(self, design: Design, index: int, size: int | None) -> int:
+        width = self.values.shape[1] - len(self.categorical)
+        if self.categorical:
+            train = self._train(design, index, size)
+            width += sum(len(levels(self.values[train, column])) for column in self.categorical)
+        return width
+
+    def _train(self, design: Design, index: int, size: int | None) -> np.ndarray:
+        train = self._all_folds(design)[index].train
+        if size is None:
+            return train
+        return np.sort(train[interleaved(self.strata.labels[train], design.seed_of(index))[:size]])
+
+    def _all_folds(self, design: Design) -> list[Fold]:
+        if design not in self._folds:
+            self._folds[design] = [Fold(self._typical(train), test) for train, test in self._divide(design)]
+        return self._folds[design]
+
+    def _divide(self, design: Design) -> list[Fold]:
+        everything, count = np.arange(len(self.values)), self.count(design)
+        if self.test is not None:
+            held = self.test if self.dev is None else np.union1d(self.test, self.dev)
+            return [Fold(self.strata.apart_from(np.setdiff1d(everything, held), held), self.test)] * count
+        if self.scheme(design) == "holdout":
+            return [holdout(self.strata, design.test_size or 0.2, design.seed_of(index)) for index in range(count)]
+        each = count // design.repeats
+        return [fold for repeat in range(design.repeats) for fold in folds(self.strata, each, design.seed_of(repeat))]
+
+    def _typical(self, train: np.ndarray) -> np.ndarray:
+        if self.outliers is None:
+            return train
+        outlying = np.zeros(len(train), dtype=bool)
+        for column in np.delete(self.values[train], self.categorical, axis=1).T:
+            if len(np.unique(column)) >= CONTINUOUS_FROM:
+                low, high = np.nanpercentile(column, [25, 75])
+                reach = self.outliers * (high - low)
+                outlying |= (column < low - reach) | (column > high + reach)
+        return train[~outlying]

@@ -1,0 +1,48 @@
+"""What a fitted model says about some rows, checked and put in the dataset's class numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from suite.measure.split import Split
+from suite.metrics import METRICS, Answers, class_scores, tally
+
+
+def class_numbers(predicted: Any, rows: int, split: Split) -> np.ndarray:
+    predicted = np.asarray(predicted)
+    if predicted.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"predict returned shape {predicted.shape} for {rows} rows")
+    if predicted.dtype.kind == "f" and np.isnan(predicted).any():
+        raise ValueError("predict returned NaN")
+    whole = predicted.dtype.kind in "iub" or (predicted.dtype.kind in "fO" and not (predicted % 1).any())
+    if not whole or predicted.min() < 0 or predicted.max() >= len(split.known):
+        raise ValueError("predict returned values that are not among the training labels")
+    return split.known[predicted.ravel().astype(np.intp, copy=False)]
+
+
+def _scores(model: Any, features: Any, split: Split) -> tuple[np.ndarray | None, bool]:
+    scores, probabilities = class_scores(model, features.copy(), len(split.known))
+    if scores is None:
+        return None, False
+    method = "predict_proba" if probabilities else "decision_function"
+    if scores.shape != (len(features), len(split.known)):
+        raise ValueError(f"{method} returned shape {scores.shape} for {len(features)} rows, {len(split.known)} classes")
+    if np.isnan(scores).any():
+        raise ValueError(f"{method} returned NaN")
+    if len(split.known) < split.n_classes:
+        every_class = np.full((len(scores), split.n_classes), 0 if probabilities else scores.min(), dtype=float)
+        every_class[:, split.known] = scores
+        return every_class, probabilities
+    return scores, probabilities
+
+
+def answers(model: Any, features: Any, labels: np.ndarray, predicted: np.ndarray, split: Split, ask: bool) -> Answers:
+    """`ask` says whether to ask the model for class scores too."""
+    scores, probabilities = _scores(model, features, split) if ask else (None, False)
+    return Answers(labels, tally(labels, predicted, split.n_classes), split.average, scores, probabilities)
+
+
+def accuracy_and_score(model: Any, features: Any, labels: np.ndarray, split: Split, metric: str) -> tuple[float, float]:
+    predicted = class_numbers(model.predict(features.copy()), len(labels), split)
+    said = answers(model, features, labels, predicted, split, METRICS[metric].needs_scores)
+    return float(METRICS["accuracy"].compute(said)), float(METRICS[metric].compute(said))

@@ -1,0 +1,122 @@
+"""The one definition of a measurement. asv, pytest-benchmark, `run` and `check` each bring only a clock."""
+
+import json
+import random
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from suite.algorithms.recipe import Recipe, as_argument, build
+from suite.measure.answers import answers, class_numbers
+from suite.measure.extras import EXTRAS, Fitted
+from suite.measure.split import Split
+from suite.metrics import METRICS
+
+MOST_WARNINGS = 5
+
+
+class Skipped(Exception):
+    """The case cannot be fitted, through no fault of the estimator."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    metric: str = "balanced_accuracy"
+    extras: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    values: dict[str, Any]
+    """Columns of results."""
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+def _maker(recipe: Recipe, split: Split, settings: Settings) -> tuple[Callable[[], Any], dict[str, Any]]:
+    """A function that makes the model to fit, and the columns that record its search."""
+    if len(split.known) < 2:
+        raise Skipped("the training rows hold a single class")
+    make = partial(build, recipe, split.seed)
+    objection = recipe.builtin and recipe.builtin.objection
+    if objection and (reason := objection(make(), np.bincount(split.y_fit), split.X_train.shape[1])):
+        raise Skipped(reason)
+    if not recipe.grid:
+        return make, {}
+
+    from suite.measure.tuning import tune
+
+    _seed_globals(split.seed)
+    start = perf_counter()
+    best, score = tune(recipe, split, settings.metric)
+    found = {"best_params": json.dumps(best, default=repr), "cv_score": score, "search_seconds": perf_counter() - start}
+    return lambda: make().set_params(**{name: as_argument(value, recipe.folder) for name, value in best.items()}), found
+
+
+def _seed_globals(seed: int) -> None:
+    """For randomness that no `random_state` reaches."""
+    random.seed(seed)
+    np.random.seed(seed)
+
+
+def ready(recipe: Recipe, split: Split, settings: Settings) -> Any:
+    """The unfitted model, with the parameters that its search chose. Raises Skipped."""
+    return _maker(recipe, split, settings)[0]()
+
+
+def fit_call(model: Any, split: Split) -> Callable[[], Any]:
+    """Exactly one `fit`, on copies, since an estimator may write to its input."""
+    _seed_globals(split.seed)
+    return partial(model.fit, split.X_train.copy(), split.y_fit.copy())
+
+
+def predict_call(model: Any, split: Split) -> Callable[[], Any]:
+    return partial(model.predict, split.X_test.copy())
+
+
+def scored(model: Any, split: Split, predicted: Any) -> Outcome:
+    """Every metric on the test rows, given what `predict_call` returned."""
+    predicted = class_numbers(predicted, len(split.y_test), split)
+    said = answers(model, split.X_test, split.y_test, predicted, split, ask=True)
+    arrays = {"labels": split.y_test, "predicted": predicted}
+    if said.scores is not None:
+        arrays["probabilities" if said.probabilities else "decisions"] = said.scores
+    values = {name: float(metric.compute(said)) for name, metric in METRICS.items()}
+    return Outcome(values | {"n_test": len(predicted)}, arrays)
+
+
+def _timed(call: Callable[[], Any]) -> tuple[Any, float]:
+    start = perf_counter()
+    result = call()
+    return result, perf_counter() - start
+
+
+def measure(recipe: Recipe, split: Split, settings: Settings, beat: Callable[[], None] = lambda: None) -> Outcome:
+    """Fits, predicts and scores. `beat` is called between steps, so that a time limit can apply to each.
+
+    Raises Skipped, or whatever the estimator raises.
+    """
+    with warnings.catch_warnings(record=True, action="default") as caught:
+        make, found = _maker(recipe, split, settings)
+        model = make()
+        beat()
+        _, found["fit_seconds"] = _timed(fit_call(model, split))
+        beat()
+        predicted, found["predict_seconds"] = _timed(predict_call(model, split))
+        beat()
+        outcome = scored(model, split, predicted)
+        fitted = Fitted(model, split, settings.metric, make, partial(fit_call, split=split), beat)
+        if split.y_dev is not None:
+            found["dev_accuracy"], found["dev_score"] = fitted.score(split.X_dev, split.y_dev)
+        for extra in settings.extras:
+            beat()
+            found |= EXTRAS[extra](fitted)
+    heard = (f"{each.category.__name__}: {str(each.message).strip().partition(chr(10))[0][:200]}" for each in caught)
+    found["warnings"] = "\n".join(list(dict.fromkeys(heard))[:MOST_WARNINGS])
+    for name, value in found.items():
+        (outcome.arrays if isinstance(value, np.ndarray) else outcome.values)[name] = value
+    return outcome

@@ -1,0 +1,114 @@
+"""Measurements that a study can ask for beside scores and times. Each gives columns of results, or arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from suite.measure.answers import accuracy_and_score, class_numbers
+from suite.measure.memory import added_bytes
+from suite.measure.split import Split
+from suite.metrics import METRICS
+
+LATENCY_CALLS = 5
+SHUFFLES = 3
+BOUNDARY_STEPS = 150
+VALIDATION_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Any
+    split: Split
+    metric: str
+    fresh: Callable[[], Any]
+    """Makes an unfitted twin of the model."""
+    fit_call: Callable[[Any], Callable[[], Any]]
+    beat: Callable[[], None]
+
+    def score(self, features: Any, labels: np.ndarray) -> tuple[float, float]:
+        self.beat()
+        return accuracy_and_score(self.model, features, labels, self.split, self.metric)
+
+
+def train(fitted: Fitted) -> dict[str, Any]:
+    accuracy, score = fitted.score(fitted.split.X_train, fitted.split.y_train)
+    return {"train_accuracy": accuracy, "train_score": score}
+
+
+def latency(fitted: Fitted) -> dict[str, Any]:
+    seconds = []
+    for row in range(min(LATENCY_CALLS, len(fitted.split.y_test))):
+        features = fitted.split.X_test[row : row + 1].copy()
+        fitted.beat()
+        start = perf_counter()
+        fitted.model.predict(features)
+        seconds.append(perf_counter() - start)
+    return {"latency_seconds": median(seconds)}
+
+
+def memory(fitted: Fitted) -> dict[str, Any]:
+    return {"memory_bytes": added_bytes(fitted.fit_call(fitted.fresh()))}
+
+
+def importance(fitted: Fitted) -> dict[str, Any]:
+    """The features that encode one column are shuffled together."""
+    split, random = fitted.split, np.random.RandomState(fitted.split.seed)
+    _, intact = fitted.score(split.X_test, split.y_test)
+    loss = np.zeros(split.n_columns)
+    for column in np.unique(np.asarray(split.sources)):
+        features = np.flatnonzero(split.sources == column)
+        for _ in range(SHUFFLES):
+            shuffled, order = split.X_test.copy(), random.permutation(len(split.y_test))
+            if isinstance(shuffled, np.ndarray):
+                shuffled[:, features] = shuffled[np.ix_(order, features)]
+            else:
+                shuffled.isetitem(column, shuffled.iloc[order, column].array)
+            loss[column] += (intact - fitted.score(shuffled, split.y_test)[1]) / SHUFFLES
+    return {"importance": loss if METRICS[fitted.metric].higher_is_better else -loss}
+
+
+def epochs(fitted: Fitted) -> dict[str, Any]:
+    """Trains a twin one epoch at a time, with some training rows set aside to validate on."""
+    twin, split = fitted.fresh(), fitted.split
+    if not all(hasattr(twin, name) for name in ("partial_fit", "max_iter")):
+        return {}
+    random = np.random.RandomState(split.seed)
+    held, used = np.split(random.permutation(len(split.y_train)), [int(VALIDATION_SHARE * len(split.y_train)) + 1])
+    curve = []
+    for _ in range(twin.max_iter):
+        fitted.beat()
+        random.shuffle(used)
+        twin.partial_fit(split.X_train.take(used, axis=0), split.y_fit[used], classes=np.arange(len(split.known)))
+        accuracies, losses = zip(
+            *(
+                accuracy_and_score(twin, split.X_train.take(rows, axis=0), split.y_train[rows], split, "cross_entropy")
+                for rows in (used, held)
+            ),
+            strict=True,
+        )
+        curve.append(losses + accuracies)
+    return {"epochs": np.array(curve)}
+
+
+def stages(fitted: Fitted) -> dict[str, Any]:
+    model = fitted.model
+    if not hasattr(model, "estimator_errors_"):
+        return {}
+    return {"stages": np.column_stack([model.estimator_weights_, model.estimator_errors_])[: len(model.estimators_)]}
+
+
+def boundary(fitted: Fitted) -> dict[str, Any]:
+    points = fitted.split.X_test
+    if not isinstance(points, np.ndarray) or points.shape[1] != 2:
+        return {}
+    axes = np.linspace(points.min(axis=0), points.max(axis=0), BOUNDARY_STEPS).T
+    grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    predicted = class_numbers(fitted.model.predict(grid), len(grid), fitted.split)
+    return {"points": points, "boundary": predicted.reshape(BOUNDARY_STEPS, BOUNDARY_STEPS)}
+
+
+EXTRAS = {each.__name__: each for each in (train, latency, memory, importance, epochs, stages, boundary)}

@@ -1,0 +1,43 @@
+"""Choosing an estimator's parameters on inner folds of the training rows."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid
+from sklearn.pipeline import Pipeline
+
+from suite.algorithms.recipe import Recipe, as_argument, build
+from suite.data.prepare import Prepare
+from suite.measure.split import Split
+from suite.metrics import METRICS
+from suite.search import GridSearch, MetricScorer
+
+
+def candidates(recipe: Recipe, seed: int) -> list[dict[str, Any]]:
+    """The whole grid, or as many random members as the budget allows."""
+    grid = ParameterGrid(recipe.grid)
+    if recipe.budget is None or recipe.budget >= len(grid):
+        return list(grid)
+    from sklearn.utils.random import sample_without_replacement
+
+    return [grid[i] for i in np.sort(sample_without_replacement(len(grid), recipe.budget, random_state=seed))]
+
+
+def tune(recipe: Recipe, split: Split, metric: str) -> tuple[dict[str, Any], float]:
+    """The best candidate, and its mean score on the inner folds."""
+    assert split.tuning, "a recipe with a grid is always given inner folds"
+    values, prepare, folds = split.tuning
+    steps = [] if prepare is None else [("prepare", Prepare(**prepare))]
+    tried = candidates(recipe, split.seed)
+    search = GridSearch(
+        Pipeline([*steps, ("model", build(recipe, split.seed))]),
+        [{f"model__{name}": [as_argument(value, recipe.folder)] for name, value in each.items()} for each in tried],
+        scoring=MetricScorer(metric, split.average),
+        cv=folds,
+        refit=False,
+    ).fit(values, split.y_fit)
+    means = search.cv_results_["mean_test_score"]
+    if np.isnan(means).all():
+        raise ValueError(f"no candidate has a {metric} on every inner fold")
+    best = int(np.nanargmax(means))
+    return tried[best], float(means[best] if METRICS[metric].higher_is_better else -means[best])

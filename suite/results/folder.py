@@ -1,0 +1,74 @@
+"""Reading and writing a run's folder."""
+
+import csv
+import json
+from pathlib import Path
+
+import msgspec
+
+from suite.errors import InputError
+from suite.results.files import unprotected, write_atomically, write_csv
+from suite.results.schema import COLUMNS, PENDING, Run, RunFacts, frame, require_known_format
+from suite.results.shards import Row, StoredArrays, saved_rows
+
+STATUSES = ("ok", "skipped", "failed", "timeout")
+
+
+def save(folder: Path, rows: list[Row], facts: RunFacts) -> None:
+    """Whatever moment this is cut off at, run.json never calls unfinished rows finished."""
+
+    def save_facts() -> None:
+        write_atomically(folder / "run.json", msgspec.json.format(msgspec.json.encode(facts), indent=1) + b"\n")
+
+    if facts.partial:
+        save_facts()
+    write_csv(folder / "results.csv", list(COLUMNS), (map(row.get, COLUMNS) for row in rows))
+    if not facts.partial:
+        save_facts()
+
+
+def read_facts(folder: Path) -> RunFacts:
+    path = folder / "run.json"
+    try:
+        found = json.loads(path.read_bytes())
+        require_known_format(found.get("format") if isinstance(found, dict) else None, path)
+        return msgspec.convert(found, RunFacts)
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{folder} is not a run's folder: it has no run.json.") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, msgspec.ValidationError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def read_rows(folder: Path, facts: RunFacts) -> list[Row]:
+    path = folder / "results.csv"
+
+    def parsed(cells: dict[str, str]) -> Row:
+        if None in cells or None in cells.values() or cells["status"] not in STATUSES:
+            raise ValueError("a row is cut short or has no status")
+        return {name: kind(unprotected(cells[name])) for name, kind in COLUMNS.items() if cells[name]}
+
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = [parsed(cells) for cells in csv.DictReader(file)]
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. Run the study again with the same --out to restore it.") from None
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it has no column {error}.") from None
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path} is damaged: {error}.") from None
+    if not facts.partial:
+        if facts.planned not in (None, len(rows)):
+            raise InputError(f"{path} is damaged: it has {len(rows)} of the run's {facts.planned} rows.")
+        return rows
+    since = saved_rows(folder)
+    return [since.get(row["key"], row) if row.get("reason") == PENDING else row for row in rows]
+
+
+def as_run(folder: Path, rows: list[Row], facts: RunFacts) -> Run:
+    return Run(frame(rows), facts, StoredArrays(folder, {row["key"] for row in rows if row["status"] == "ok"}))
+
+
+def load(folder: str | Path) -> Run:
+    """A stored run, finished or not. Nothing in it is unpickled or run."""
+    facts = read_facts(Path(folder))
+    return as_run(Path(folder), read_rows(Path(folder), facts), facts)

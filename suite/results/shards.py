@@ -1,0 +1,90 @@
+"""The files under predictions/. Each holds the rows that finished together, and their arrays."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from suite.errors import InputError
+
+Row = dict[str, Any]
+Finished = tuple[Row, dict[str, np.ndarray]]
+DAMAGE = (BadZipFile, EOFError, KeyError, ValueError)
+
+
+def pack(finished: list[Finished]) -> bytes:
+    """An .npz with one flat array per name, and `index`: JSON of each row with the shapes of its arrays."""
+    index = [{"row": row, "shapes": {name: each.shape for name, each in arrays.items()}} for row, arrays in finished]
+    flat: dict[str, Any] = {"index": np.frombuffer(json.dumps(index).encode(), dtype=np.uint8)}
+    for name in {name for _, arrays in finished for name in arrays}:
+        joined = np.concatenate([arrays[name].ravel() for _, arrays in finished if name in arrays])
+        flat[name] = joined.astype(np.min_scalar_type(-1 - joined.max())) if joined.dtype.kind == "i" else joined
+    buffer = io.BytesIO()
+    np.savez(buffer, **flat)
+    return buffer.getvalue()
+
+
+def paths(folder: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted((folder / "predictions").glob("[0-9]" * 8 + ".npz"))
+
+
+def _index(path: Path) -> list[dict[str, Any]]:
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as shard:
+        return json.loads(shard["index"].tobytes())
+
+
+def saved_rows(folder: Path) -> dict[str, Row]:
+    """The newest row for each key. Those in a damaged file count as never run."""
+    rows = {}
+    for path in paths(folder):
+        try:
+            rows |= {entry["row"]["key"]: entry["row"] for entry in _index(path)}
+        except DAMAGE:
+            continue
+    return rows
+
+
+def _unpack(path: Path) -> dict[str, dict[str, np.ndarray]]:
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as shard:
+        flat = {name: shard[name] for name in shard.files}
+    found: dict[str, dict[str, np.ndarray]] = {}
+    for entry in json.loads(flat["index"].tobytes()):
+        arrays = found[entry["row"]["key"]] = {}
+        for name, shape in entry["shapes"].items():
+            size = int(np.prod(shape))
+            arrays[name], flat[name] = flat[name][:size].reshape(shape), flat[name][size:]
+    return found
+
+
+class StoredArrays(Mapping[str, Mapping[str, np.ndarray]]):
+    """The arrays of some rows of a run's folder, by key, read when first asked for."""
+
+    def __init__(self, folder: Path, wanted: set[str]) -> None:
+        self.folder, self.wanted = folder, wanted
+
+    @cached_property
+    def _found(self) -> dict[str, dict[str, np.ndarray]]:
+        found, damaged = {}, None
+        for path in paths(self.folder):
+            try:
+                found |= {key: arrays for key, arrays in _unpack(path).items() if key in self.wanted}
+            except DAMAGE:
+                damaged = path
+        if damaged and len(found) < len(self.wanted):
+            raise InputError(f"{damaged} is damaged. Delete it and run the study again to redo its rows.")
+        return found
+
+    def __getitem__(self, key: str) -> Mapping[str, np.ndarray]:
+        return self._found[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return len(self._found)

@@ -1,0 +1,1 @@
+"""Running a plan: worker processes, limits, resuming and Dask."""

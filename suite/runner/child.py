@@ -1,0 +1,32 @@
+"""The loop of a child process. It needs the standard library only, so any environment can run it as a script."""
+
+import pickle
+import sys
+from multiprocessing.connection import Connection
+
+LONGEST_REASON = 500
+
+
+def describe(error: BaseException) -> str:
+    """An exception as one line of printable text."""
+    text = " ".join(f"{type(error).__name__}: {error}".split())
+    return "".join(each if each.isprintable() else "?" for each in text[:LONGEST_REASON]).removesuffix(":")
+
+
+def serve(connection: Connection) -> None:
+    """Makes each call that arrives. A streaming call gets, as its first argument, a function to send items with."""
+    while True:
+        try:
+            request = connection.recv_bytes()
+        except EOFError:
+            return
+        try:
+            function, arguments, streams = pickle.loads(request)
+            first = [lambda item: connection.send(("item", item))] if streams else []
+            connection.send(("done", function(*first, *arguments)))
+        except BaseException as error:  # noqa: BLE001
+            connection.send(("error", describe(error)))
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])))
