@@ -1,7 +1,7 @@
 """Finding what would flatter a score: ids, copied rows, and columns that give the label away."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -58,6 +58,8 @@ def useless_columns(features: pd.DataFrame) -> dict[str, str]:
                 reasons[name] = key
             elif key and 2 * FEWEST_KEYS <= distinct >= len(values) / MOST_ROWS_PER_KEY:
                 possible_keys[name] = key, distinct
+    for name in [name for name, reason in reasons.items() if reason == REPEATED_ID]:
+        reasons |= {other: REPEATED_ID for other in _aliases(features, name) if other not in reasons}
     others = [name for name in features.columns if reasons.get(name) in (None, REPEATED_ID)]
     if possible_keys and len(others) > 1:
         # Copied rows repeat their key, so it is measured against the distinct rows.
@@ -79,6 +81,16 @@ def _id_by_name(name: str, distinct: int, rows: int) -> str | None:
     ):
         return ROW_ID if distinct == rows else REPEATED_ID
     return ROW_ID if COUNTER_NAME.fullmatch(words) and distinct == rows else None
+
+
+def _aliases(features: pd.DataFrame, name: str) -> Iterator[str]:
+    """Columns that spell an id another way: the same numbers, or one text per id, such as a customer's email."""
+    ids, distinct = pd.factorize(features[name])
+    if len(distinct) > MOST_CATEGORIES_CALLED_ID:
+        for other, column in features.items():
+            text = isinstance(column.dtype, pd.CategoricalDtype)
+            if np.array_equal(pd.factorize(column)[0], ids) if text else column.equals(features[name]):
+                yield other
 
 
 def _counts_up(values: np.ndarray, distinct: int) -> bool:

@@ -5,12 +5,14 @@ import re
 import numpy as np
 
 from suite.data.reading.cells import Cells, Column, Text, blank, cell, take
-from suite.data.reading.header import Head, is_value
+from suite.data.reading.header import Head, is_value, is_wordy
 from suite.data.reading.names import find_column, fold, unique_names
 from suite.data.reading.spellings import is_missing
 from suite.errors import InputError
 
 MOST_FOOTER_ROWS = 30
+FEWEST_SUMMED_ROWS = 10
+SUBTOTAL = re.compile(r"sub-?total$", re.IGNORECASE)
 TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|average|mean|count)\b.{0,20}", re.IGNORECASE)
 
 
@@ -46,6 +48,9 @@ def find_body(
         keep[footer] = False
         first = next(filter(None, (cell(column, footer[0]) for column in columns)))
         notes.append(f"Skipped the footer from {unit} {lines[footer[0]]} on ({first[:40]!r}).")
+    if remarks := _remarks(columns, position, keep, counts):
+        keep[remarks] = False
+        notes.append(f"Skipped remarks among the rows: {len(remarks):,}, first on {unit} {lines[remarks[0]]}.")
     for extra in filled[width:]:
         if (extra & keep).any():
             raise InputError(
@@ -77,24 +82,39 @@ def _footer(columns: list[Column], target: int, rows: np.ndarray, counts: np.nda
         return []
     usual = np.median(counts[rows])
     middle = [cell(column, rows[len(rows) // 2]) for column in columns]
+    measured = [position for position, text in enumerate(middle) if is_value(text)]
     footer: list[int] = []
     for row in rows[:1:-1][:MOST_FOOTER_ROWS]:
+        if _seen_above(columns[target], row):
+            break
         cells = [cell(column, row) for column in columns]
         first = next(position for position, text in enumerate(cells) if text)
-        opens_with_remark = not is_value(cells[first]) and not _seen_above(columns[first], row)
-        where_numbers_go = [
-            is_value(text)
-            for text, model in zip(cells, middle, strict=True)
-            if is_value(model) and not is_missing(text)
-        ]
-        wordy = len(where_numbers_go) > 1 and 2 * sum(where_numbers_go) < len(where_numbers_go)
+        remark = not (is_value(cells[first]) or is_missing(cells[first]) or _seen_above(columns[first], row))
         sparse = counts[row] == 1 or 2 * counts[row] <= usual
-        if _seen_above(columns[target], row) or not (
-            opens_with_remark and (sparse or wordy or TOTAL.fullmatch(cells[first]))
-        ):
+        unlike_data = sparse or first in measured or is_wordy(cells, measured) or TOTAL.fullmatch(cells[first])
+        if not ((remark and unlike_data) or _sums_up(columns, rows[rows < row], row)):
             break
         footer.insert(0, int(row))
     return footer
+
+
+def _sums_up(columns: list[Column], above: np.ndarray, row: int) -> bool:
+    numbers = [c for c in columns if not isinstance(c, Text) and c.dtype.kind == "f" and abs(c[row]) > 0]
+    return (
+        len(above) >= FEWEST_SUMMED_ROWS
+        and bool(numbers)
+        and all(np.isclose(np.nansum(c[above]), c[row], rtol=1e-4) for c in numbers)
+    )
+
+
+def _remarks(columns: list[Column], target: int, keep: np.ndarray, counts: np.ndarray) -> list[int]:
+    """Comments and subtotals that would each become a class. Under any other column they are rows without a label."""
+    labels = columns[target]
+    if not isinstance(labels, Text):
+        return []
+    once = np.append(labels.counts() == 1, False)[labels.codes]
+    subtotal = np.array([*(SUBTOTAL.match(label) is not None for label in labels.cells), False])[labels.codes]
+    return np.flatnonzero(keep & (subtotal | (once & (counts == 1) & (len(columns) > 2)))).tolist()
 
 
 def _seen_above(column: Column, row: int) -> bool:

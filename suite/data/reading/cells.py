@@ -32,9 +32,15 @@ class Text:
     def respelled(self, cells: list[str]) -> "Text":
         """With each distinct cell replaced. Those that become equal merge, and those that become empty are blanks."""
         if cells == self.cells and "" not in cells:
-            return self
+            return Text(self.codes, cells, self.declared)
         merged, distinct = pd.factorize(np.array([cell or None for cell in cells], dtype=object))
         return Text(np.append(merged, -1).astype(np.int32)[self.codes], distinct.tolist(), self.declared)
+
+    def without_unused(self) -> "Text":
+        counts = self.counts()
+        return (
+            self if counts.all() else self.respelled([c if n else "" for c, n in zip(self.cells, counts, strict=True)])
+        )
 
 
 Column = Text | np.ndarray  # an array is float64 or datetime64
@@ -108,8 +114,7 @@ def take(column: Column, keep: np.ndarray) -> Column:
         return column
     if not isinstance(column, Text):
         return column[keep]
-    kept = Text(column.codes[keep], column.cells, column.declared)
-    return kept.respelled([text if count else "" for text, count in zip(kept.cells, kept.counts(), strict=True)])
+    return Text(column.codes[keep], column.cells, column.declared).without_unused()
 
 
 def stack(parts: list[Column]) -> Column:
@@ -134,13 +139,8 @@ def _distinct(values: pd.Series) -> tuple[np.ndarray, list]:
 
 
 def _text(codes: np.ndarray, distinct: list, *, declared: bool = False) -> Text:
-    cells = [tidy(value if isinstance(value, str) else _spell(value)) for value in distinct]
-    text = Text(codes.astype(np.int32), cells, declared)
-    counts = text.counts()
-    if counts.all() and "" not in cells and len(set(cells)) == len(cells):
-        return text
-    unspelled = Text(text.codes, [""] * len(cells), declared)
-    return unspelled.respelled([cell if count else "" for cell, count in zip(cells, counts, strict=True)])
+    text = Text(codes.astype(np.int32), distinct, declared)
+    return text.respelled([tidy(value if type(value) is str else _spell(value)) for value in distinct]).without_unused()
 
 
 def _spell(value: object) -> str:

@@ -1,5 +1,6 @@
 """The type of each feature: number, date or category."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -10,13 +11,14 @@ import pandas as pd
 from suite.data.reading.cells import Column, Text
 from suite.data.reading.dates import date_order, is_date, needs_order, parse_dates
 from suite.data.reading.layout import DAY_FIRST, MONTH_FIRST
-from suite.data.reading.spellings import NO_TEXT, TRUTH, decimal_mark, is_missing, is_number, number
+from suite.data.reading.spellings import NO_NUMBER, NO_TEXT, TRUTH, decimal_mark, is_missing, is_number, number
 from suite.errors import InputError
 
 PROBED_CELLS = 60
 # A few stray words do not turn a measurement into categories. Among a few codes (1, 2, 3, "4+") a word is a code too.
 MOST_STRAY_SHARE = 0.1
 MOST_CODES = 10
+WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?([^\d\s.,][^\d\s]{0,11})")
 TICKS = frozenset({"x", "y", "yes", "true", "✓", "✔"})
 UNTICKED = "(blank)"
 
@@ -47,6 +49,8 @@ def type_features(columns: dict[str, Column], context: Context) -> tuple[pd.Data
             values = _dates(name, column, context, order)
         elif name in texts and _mostly(is_number, column):
             values = _numbers(name, column, context)
+        elif name in texts and (bare := _without_unit(column)):
+            values = _numbers(name, bare, context)
         if values is not None and (stray := _stray_cells(column, values)) is not None:
             typed[name] = np.append(values, np.array("NaT" if name in dated else np.nan, values.dtype))[column.codes]
             if stray.any():
@@ -57,6 +61,9 @@ def type_features(columns: dict[str, Column], context: Context) -> tuple[pd.Data
                 )
         else:
             typed[name] = _categories(column)
+            if values is not None and len(column.cells) > 2 * MOST_CODES:
+                example = _example(column, _unread(column, values), context)
+                notes.append(f"Column {name!r} is read as categories: it mixes values with words such as {example}.")
     return pd.DataFrame(typed), notes
 
 
@@ -66,6 +73,16 @@ def _mostly(test: Callable[[str], bool], text: Text) -> bool:
     if not probed:
         return test is is_number and all(cell.lower() in NO_TEXT for cell in text.cells)
     return 2 * sum(map(test, probed)) > len(probed)
+
+
+def _without_unit(text: Text) -> Text | None:
+    """The cells without the unit that they all end in, as in 3.5 kg. None if there is no such unit."""
+    present = (cell for cell in text.cells if not is_missing(cell))
+    if len(text.cells) <= MOST_CODES or not (first := WITH_UNIT.fullmatch(next(present, ""))):
+        return None
+    if not all(cell.endswith(first[1]) for cell in present):
+        return None
+    return Text(text.codes, [cell if is_missing(cell) else cell.removesuffix(first[1]).strip() for cell in text.cells])
 
 
 def _example(text: Text, among: np.ndarray, context: Context) -> str:
@@ -141,7 +158,7 @@ def _categories(text: Text) -> pd.Categorical:
 
 def _category_names(cells: list[str]) -> list[str]:
     """Blank out the spellings of "missing", but for those that the other cells show to be values."""
-    present = [cell for cell in cells if not is_missing(cell)]
+    present = cells if NO_NUMBER.isdisjoint(map(str.lower, cells)) else [c for c in cells if not is_missing(c)]
     if present and all(cell.lower() in TRUTH for cell in present):
         return [TRUTH.get(cell.lower(), "") for cell in cells]
     if len(present) == len(cells):

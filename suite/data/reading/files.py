@@ -28,7 +28,10 @@ def read_cells(path: Path, target: str | int, layout: Layout) -> Cells:
         return replace(_read_parquet(data), decimal=layout.decimal)
     text, notes = decode(data, layout.encoding)
     del data
-    cells = read_arff(text) if is_arff(text) else read_delimited(text, target, layout)
+    try:
+        cells = read_arff(text) if is_arff(text) else read_delimited(text, target, layout)
+    except InputError as error:
+        raise InputError("\n".join([str(error), *notes])) from None
     return replace(cells, notes=(*notes, *cells.notes))
 
 

@@ -1,6 +1,8 @@
 """Where the column names and the data start, below any titles."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
@@ -13,6 +15,7 @@ from suite.errors import InputError
 SAMPLE_ROWS = 200
 PROFILED_ROWS = 20
 MOST_UNIT_ROWS = 2
+RULE = re.compile(r"[-=_:+| ]*[-=_]{3}[-=_:+| ]*")
 
 Rows = dict[int, list[str]]  # tidy cells by line number, without the blank rows
 
@@ -28,10 +31,16 @@ def is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
 
+def usual_width(rows: Iterable[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0]
+
+
 def find_head(rows: Rows, target: str | int, header: str | None, unit: str) -> Head:
     """Read the top of a table from its first rows."""
     if not rows:
         raise InputError("The file is empty.")
+    # A line drawn with dashes. Single dashes are missing values.
+    rows = {line: row for line, row in rows.items() if not RULE.fullmatch(" ".join(row))} or rows
     measured = _measured_columns(rows)
     if header not in (None, NO_HEADER):
         line = int(str(header))
@@ -43,16 +52,14 @@ def find_head(rows: Rows, target: str | int, header: str | None, unit: str) -> H
         by_name = None if header else _line_naming(target, table, measured)
         line = by_name or _fullest_top_line(table, measured)
         named = header is None and (by_name is not None or _is_header(line, table, measured, unit))
-    notes = []
-    if above := sum(other < line for other in rows):
-        notes.append(f"Skipped {above} {unit}{'s' * (above > 1)} above the table, which starts on {unit} {line}.")
+    notes = [f"The table starts on {unit} {line}. What is above it was skipped."] if line > 1 else []
     if not named:
         return Head(
             [], line, (*notes, "The file has no header, so its columns are named column_0, column_1 and so on.")
         )
     below = [other for other in rows if other > line]
     for _ in range(MOST_UNIT_ROWS):
-        if len(below) > 2 and _is_wordy(rows[below[0]], measured) and not any(_recurring(below[0], rows).values()):
+        if len(below) > 2 and is_wordy(rows[below[0]], measured) and not any(_recurring(below[0], rows).values()):
             notes.append(f"Skipped {unit} {below.pop(0)}, which holds units or descriptions.")
     if not below:
         raise InputError(f"The file has column names on {unit} {line}, but no rows of data.")
@@ -74,7 +81,7 @@ def _measured_columns(rows: Rows) -> list[int]:
     return [column for column, vote in votes.items() if vote > 0]
 
 
-def _is_wordy(row: list[str], measured: list[int]) -> bool:
+def is_wordy(row: list[str], measured: list[int]) -> bool:
     """Whether the row has mostly words where the data has numbers."""
     cells = [row[column] for column in measured if column < len(row) and not is_missing(row[column])]
     return 2 * sum(map(is_value, cells)) < len(cells)
@@ -94,16 +101,15 @@ def _recurring(line: int, rows: Rows) -> dict[int, bool]:
 
 def _below_titles(rows: Rows) -> Rows:
     """The rows from the first that is shaped like the data."""
-    width = median(map(len, rows.values()))
-    filled = median(map(_filled, rows.values()))
-    common = Counter(map(len, rows.values())).most_common(1)[0][0]
-    lines = list(rows)
-    for line, following in zip(lines, [*lines[1:], None], strict=True):
-        row = rows[line]
-        aside = row[0].startswith("#") or following != line + 1
-        too_short = len(row) < min(width - 1, filled) or (len(row) < width and aside and len(row) == 2)
+    width, filled = usual_width(rows.values()), median(map(_filled, rows.values()))
+    for line, row in rows.items():
+        set_apart = row[0].startswith("#") or line + 1 not in rows
+        too_short = len(row) < min(width - 1, filled) or (set_apart and len(row) == 2 < filled)
+        too_long = set_apart and _filled(row) > width + 1
         sparse = _filled(row) < min(2, filled) or 2 * _filled(row) < filled
-        if not (too_short or sparse or (len(row) > common + 1 and _filled(row) > common + 1 and aside)):
+        if sparse and len(row) == width:  # it may be data with many values missing
+            sparse = not (all(is_value(cell) for cell in row if cell) or any(_recurring(line, rows).values()))
+        if not (too_short or too_long or sparse):
             return {other: cells for other, cells in rows.items() if other >= line}
     return rows
 
@@ -114,9 +120,10 @@ def _top(rows: Rows, measured: list[int]) -> list[int]:
     filled = median(map(_filled, rows.values()))
     for line, row in list(rows.items())[:PROFILED_ROWS]:
         has_values = any(is_value(row[column]) for column in measured if column < len(row))
-        if (has_values and _filled(row) >= filled and not _is_wordy(row, measured)) or (
-            any(_recurring(line, rows).values())
-        ):
+        recurring = _recurring(line, rows)
+        if not is_wordy(row, measured) and (any(recurring.values()) or (has_values and _filled(row) >= filled)):
+            break
+        if recurring and all(recurring.values()):
             break
         top.append(line)
     return top or [next(iter(rows))]
@@ -135,33 +142,42 @@ def _line_naming(target: str | int, rows: Rows, measured: list[int]) -> int | No
 
 
 def _fullest_top_line(rows: Rows, measured: list[int]) -> int:
-    top = _top(rows, measured)
-    width = Counter(map(len, rows.values())).most_common(1)[0][0]
-    wordy = [line for line in top if _is_wordy(rows[line], measured)]
+    top, width = _top(rows, measured), usual_width(rows.values())
+    wordy = [line for line in top if is_wordy(rows[line], measured)]
     if measured and not wordy:
         return top[0]
-    # One name may be blank, above an index, without a row of units winning.
-    return max(wordy or top, key=lambda line: (len(rows[line]) <= width + 1, min(_names_in(rows[line]), width - 1)))
+
+    def fit(line: int) -> tuple[bool, int, bool]:
+        # One name may be blank, above an index, without a row of units winning.
+        return _filled(rows[line]) <= width, min(_names_in(rows[line]), width - 1), not rows[line][0].startswith("#")
+
+    return max(wordy or top, key=fit)
+
+
+def _is_numbering(line: int, rows: Rows) -> bool:
+    """Whether a row counts its columns, as 0, 1, 2 or a run of years does, with numbers that the data does not use."""
+    numbers = {column: cell for column, cell in enumerate(rows[line]) if is_value(cell)}
+    if len(numbers) < 3 or not all(map(str.isdecimal, numbers.values())):
+        return False
+    below = [row for other, row in rows.items() if other > line]
+    unused = any(all(row[column : column + 1] != [cell] for row in below) for column, cell in numbers.items())
+    return unused and len({int(cell) - column for column, cell in numbers.items()}) == 1
 
 
 def _is_header(line: int, rows: Rows, measured: list[int], unit: str) -> bool:
     row = rows[line]
     recurring = _recurring(line, rows)
-    if _is_wordy(row, measured) and not any(recurring.values()):
-        return True
-    numbers = [cell for cell in row if is_value(cell)]
-    if len(numbers) > 2 and numbers[0].isdecimal() and not any(recurring.values()):
-        first = int(numbers[0])
-        if numbers == [str(first + step) for step in range(len(numbers))]:  # 0, 1, 2 or a run of years
+    new, old = list(recurring.values()).count(False), list(recurring.values()).count(True)
+    if is_wordy(row, measured):
+        if new or not old:
             return True
-    if recurring and 2 * sum(recurring.values()) >= len(recurring):
-        return False
-    if not numbers and not any(recurring.values()):
-        return True
-    if numbers and not recurring:
-        words = [row[column] for column in measured if column < len(row) and not is_value(row[column])]
-        if all(map(is_missing, words)):
+    elif old:
+        if old >= new:
             return False
+    elif _is_numbering(line, rows) or not any(map(is_value, row)):
+        return True
+    elif not new and all(is_value(cell) or is_missing(cell) for n, cell in enumerate(row) if n in measured):
+        return False
     raise InputError(
         f"Cannot tell whether {unit} {line} ({', '.join(row)[:80]}) holds column names or data. "
         f"Give --header {line} or --header none."

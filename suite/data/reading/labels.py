@@ -20,8 +20,8 @@ def to_labels(name: str, column: Column, decimal: str | None) -> tuple[Text, lis
     numbers = {cell: _number(cell, decimal) for cell in present}
     numeric = bool(present) and None not in numbers.values()
     if numeric:
-        # Whole numbers go by their digits, which a float would round.
-        names = {cell: str(int(cell)) if cell.isdecimal() else as_text(value) for cell, value in numbers.items()}
+        # Digits stay as written: a float would round long codes, and merge 01 with 1.
+        names = {cell: cell if cell.isdecimal() else as_text(value) for cell, value in numbers.items()}
     elif (words := {cell.lower() for cell in present}) in BOOLEAN_PAIRS or (words and words <= set(TRUTH)):
         commonest = {text.cells[n].lower(): text.cells[n] for n in np.argsort(text.counts(), kind="stable")}
         names = {cell: (commonest | TRUTH)[cell.lower()] for cell in present}
