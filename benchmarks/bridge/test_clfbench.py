@@ -1,0 +1,5 @@
+"""Run asv's classes under `pytest --benchmark-only`."""
+
+
+def test_time(benchmark, timing):
+    timing.run(benchmark)

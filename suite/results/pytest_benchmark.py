@@ -1,0 +1,59 @@
+"""Read the JSON of `pytest --benchmark-only` as a run, with a row for each case."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from suite.errors import InputError
+from suite.results import tracked
+from suite.results.schema import COLUMNS, Run, RunFacts, frame, require_known_format
+
+SECTION = "clfbench"
+"""The key under which the bridge saves what pytest-benchmark has no place for."""
+
+
+def read(path: str | Path) -> Run:
+    """A time is the median of its rounds."""
+    try:
+        saved = json.loads(Path(path).read_bytes())
+        if SECTION not in saved:
+            raise InputError(f"{path} was not saved by `pytest --benchmark-only` from clfbench's benchmarks.")
+        require_known_format(saved[SECTION].get("format"), path)
+        run = _run(saved)
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} cannot be read as pytest-benchmark's JSON: {error}") from error
+    if run.rows.empty:
+        raise InputError(f"{path} holds no results of clfbench's benchmarks.")
+    return run
+
+
+def _run(saved: dict[str, Any]) -> Run:
+    ours, node = saved[SECTION], saved["machine_info"]["node"]
+    values: dict[tuple, dict[str, Any]] = defaultdict(dict)
+
+    def row_of(info: dict[str, Any]) -> dict[str, Any]:
+        row = values[tuple(tracked.identity(info["method"], [info[axis] for axis in tracked.AXES]).items())]
+        row |= {column: value for column, value in info.items() if column in COLUMNS}
+        return row
+
+    for entry in saved["benchmarks"]:
+        info = entry["extra_info"]
+        if info.get("method") in tracked.COLUMN_OF:
+            row_of(info).update(tracked.cell(info["method"], entry["stats"]["median"]))
+    for info in ours["not_ok"]:
+        row_of(info)
+    rows = [tracked.finished(dict(key) | row | {"machine": node}) for key, row in values.items()]
+    datasets, parts = tracked.describe(rows, ours["datasets"])
+    facts = RunFacts(
+        name="pytest-benchmark",
+        commit=ours["commit"],
+        versions=ours["versions"],
+        machine=ours["machine"],
+        machines={node: ours["machine"]},
+        datasets=datasets,
+        parts=parts,
+    )
+    return Run(frame(rows), facts)

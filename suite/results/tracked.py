@@ -1,0 +1,61 @@
+"""How the benchmarks' numbers become columns of results, for the readers of asv's and pytest-benchmark's files."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from suite.metrics import METRICS
+from suite.results.schema import MAIN, DatasetFacts, PartFacts
+
+AXES = ["algorithm", "dataset", "dimension", "samples"]
+LEAST_SAMPLES = 7
+"""With fewer timing samples a side, asv can call no difference significant."""
+DIGITS = 12
+"""Of an error. Beyond them lies float dust, which asv would flag where the error was 0."""
+
+SEARCH = "search"
+COLUMN_OF = {
+    "time_fit": "fit_seconds",
+    "time_predict": "predict_seconds",
+    "time_search": "search_seconds",
+    "track_fit_memory": "memory_bytes",
+    **{f"track_{name}_error": name for name, metric in METRICS.items() if metric.higher_is_better},
+}
+"""By the name of a benchmark's method."""
+
+
+def cell(method: str, value: float | None) -> dict[str, float]:
+    """A benchmark's number under its column, with an error turned back into a score. Empty if it is unknown."""
+    if value is None or math.isnan(value):
+        return {}
+    column = COLUMN_OF[method]
+    return {column: round(1 - value, DIGITS) if column in METRICS else value}
+
+
+def identity(method: str, case: Iterable[Any]) -> dict[str, Any]:
+    """The columns that say which row a benchmark's number belongs to."""
+    algorithm, dataset, dimension, samples = case
+    part = SEARCH if method == "time_search" else MAIN
+    return {"part": part, "dataset": dataset, "algorithm": algorithm, "n_features": dimension, "n_samples": samples}
+
+
+def finished(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A row with the columns that are the same for all benchmarks."""
+    return {"split": 0, "varied": "{}", "status": "ok", **row}
+
+
+def describe(
+    rows: list[dict[str, Any]], known: Mapping[str, Any], notes: Iterable[str] = ()
+) -> tuple[dict[str, DatasetFacts], dict[str, PartFacts]]:
+    """The facts of the rows' datasets and parts. `known` is what the benchmarks recorded about the datasets."""
+    datasets = {
+        row["dataset"]: msgspec.convert(known.get(row["dataset"], {"checksum": ""}), DatasetFacts) for row in rows
+    }
+    parts = {
+        MAIN: PartFacts(metric="accuracy", notes=["Every case was measured on its first split only.", *notes]),
+        SEARCH: PartFacts(metric="accuracy", title="Hyper-parameter search"),
+    }
+    present = {row["part"] for row in rows}
+    return datasets, {name: facts for name, facts in parts.items() if name in present}

@@ -1,0 +1,1 @@
+"""What asv and pytest-benchmark call. Benchmarks run against old commits, so add to it and rename nothing."""

@@ -1,0 +1,84 @@
+"""The reader, on files written by asv's own classes."""
+
+import json
+import math
+
+import pytest
+from asv.results import Results
+from asv.runner import BenchmarkResult
+
+from suite.errors import InputError
+from suite.results import asv
+from suite.results.tracked import AXES
+
+GRID = [["'knn'"], ["'wine'"], ["2", "4", "8"], ["100"]]
+ERROR, FIT = "classifiers.Score.track_accuracy_error", "classifiers.Fit.time_fit"
+
+
+def save(folder, numbers, commit="a" * 40, day=1, library="1.5.2", grid=GRID, version="1", samples=7):
+    requirements = {"scikit-learn": library, "numpy": "2.1.3"}
+    params = {"machine": "box", "cpu": "Z80", "python": "3.11", **requirements}
+    results = Results(params, requirements, commit, day * 86_400_000, "3.11", f"env{library}", {})
+    for name, values in numbers.items():
+        timed = [[value] * samples if name == FIT and value else None for value in values]
+        result = BenchmarkResult(values, timed, [each and 1 for each in timed], 0, "", None)
+        results.add_result({"name": name, "version": version, "params": grid}, result)
+    results.save(str(folder))
+    index = {name: {"name": name, "version": "1", "params": GRID, "param_names": AXES} for name in (ERROR, FIT)}
+    index[ERROR]["datasets"] = {"wine": {"checksum": "c", "positive": "red"}}
+    index["other.time_fit"] = {"name": "other.time_fit", "version": "1", "params": [], "param_names": []}
+    (folder / "benchmarks.json").write_text(json.dumps({**index, "version": 2}))
+
+
+def test_errors_become_scores_and_nan_is_a_skip_and_null_a_failure(tmp_path):
+    save(tmp_path, {ERROR: [0.07, math.nan, None], FIT: [0.5, math.nan, 0.25]})
+    run = asv.read(tmp_path)
+    rows = run.rows.set_index("n_features")
+    assert rows.status.to_dict() == {2: "ok", 4: "skipped", 8: "failed"}
+    assert (rows.accuracy[2], rows.fit_seconds[2]) == (0.93, 0.5)
+    assert rows.accuracy[[4, 8]].isna().all()
+    assert "track_accuracy_error" in rows.reason[8]
+    assert rows.reason[4]
+    assert set(rows.environment) == {"numpy 2.1.3, python 3.11, scikit-learn 1.5.2"}
+    assert run.facts.datasets["wine"].positive == "red"
+    assert run.facts.machines == {"box": {"cpu": "Z80"}}
+
+
+def test_a_commit_that_did_not_build_fails_every_case(tmp_path):
+    save(tmp_path, {ERROR: [None] * 3})
+    assert list(asv.read(tmp_path).rows.status) == ["failed"] * 3
+
+
+def test_rows_come_in_order_of_date_and_are_labelled_by_the_grid_of_their_day(tmp_path):
+    save(tmp_path, {ERROR: [0.1, 0.2, 0.3]}, day=2)
+    save(tmp_path, {ERROR: [0.4]}, commit="b" * 40, grid=[["'knn'"], ["'wine'"], ["8"], ["100"]])
+    first = asv.read(tmp_path).rows.iloc[0]
+    assert (first.commit, first.date[:10], first.n_features, first.accuracy) == ("b" * 40, "1970-01-02", 8, 0.6)
+
+
+def test_results_of_another_version_are_left_out(tmp_path):
+    save(tmp_path, {ERROR: [0.1] * 3}, library="1.5.2", version="0")
+    save(tmp_path, {ERROR: [0.2] * 3}, library="1.7.2")
+    assert set(asv.read(tmp_path).rows.accuracy) == {0.8}
+
+
+@pytest.mark.parametrize(("samples", "flagged"), [(1, True), (6, True), (7, False)])
+def test_times_from_a_quick_run_are_flagged(tmp_path, samples, flagged):
+    save(tmp_path, {FIT: [0.1] * 3}, samples=samples)
+    run = asv.read(tmp_path)
+    assert run.rows.warnings.str.contains("--quick").all() == flagged
+    assert any("--quick" in note for note in run.facts.parts["main"].notes) == flagged
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"version": 2}', "\xff"])
+@pytest.mark.parametrize("name", ["benchmarks.json", "box/aaaaaaaa-env1.5.2.json"])
+def test_damaged_files_are_refused(tmp_path, name, text):
+    save(tmp_path, {ERROR: [0.1] * 3})
+    (tmp_path / name).write_text(text, "latin-1")
+    with pytest.raises(InputError, match=r"damaged|no results"):
+        asv.read(tmp_path)
+
+
+def test_another_folder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not asv's results"):
+        asv.read(tmp_path)
