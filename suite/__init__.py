@@ -1,1 +1,20 @@
-"""Benchmarks for classifiers."""
+"""clfbench: scores and times of classifiers, over dimensions, sizes, commits and library versions."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "run": "suite.api",
+    "split_of": "suite.api",
+    "load": "suite.results.folder",
+    "GridSearch": "suite.search",
+    "InputError": "suite.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `import suite` costs nothing."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'suite' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -90,7 +90,8 @@ class Generated:
     def sample(self, cut: Cut) -> Sample:
         train = self._draw(cut, cut.size or USUAL_ROWS, stream=0)
         dev = self._draw(cut, self.dev_rows, stream=2) if self.dev_rows else None
-        return Sample(train, self._draw(cut, TEST_ROWS, stream=1), dev, Strata(train.labels))
+        test = self._draw(cut, TEST_ROWS, stream=1)
+        return Sample(train, test, dev, Strata(train.labels), np.arange(train.values.shape[1]))
 
     def _draw(self, cut: Cut, rows: int, stream: int) -> Rows:
         problem = [cut.design.seed, cut.dimension or USUAL_DIMENSION]

@@ -47,6 +47,8 @@ class Sample:
     dev: Rows | None
     strata: Strata
     """Of the training rows."""
+    origins: np.ndarray
+    """For each column of the values, which of the dataset's own columns it came from."""
     categorical: tuple[int, ...] = ()
 
 

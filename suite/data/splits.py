@@ -9,6 +9,8 @@ from suite.data.prepare import Prepare
 from suite.data.sample import Cut, Dataset, Rows
 from suite.measure.split import Split, Tuning
 
+CACHED_BYTES = 512 * 2**20
+
 
 def make_split(dataset: Dataset, cut: Cut) -> Split:
     sample, facts, seed = dataset.sample(cut), dataset.facts, cut.design.seed_of(cut.index)
@@ -33,9 +35,30 @@ def make_split(dataset: Dataset, cut: Cut) -> Split:
         seed=seed,
         X_dev=features(dev) if dev else None,
         y_dev=dev.labels if dev else None,
-        sources=prepare.sources_ if prepare else np.arange(train.values.shape[1]),
-        n_columns=train.values.shape[1],
+        sources=sample.origins[prepare.sources_] if prepare else np.arange(train.values.shape[1]),
+        n_columns=int(sample.origins[-1]) + 1,
         tuning=tuning,
         train_rows=train.positions,
         test_rows=test.positions,
     )
+
+
+class Prepared:
+    """The splits last asked for, so that algorithms share their preparation."""
+
+    def __init__(self, datasets: dict[str, Dataset]) -> None:
+        self._datasets, self._held = datasets, 0
+        self._splits: dict[tuple[str, Cut], Split] = {}
+
+    def get(self, dataset: str, cut: Cut) -> Split:
+        key = dataset, cut
+        if (split := self._splits.get(key)) is None:
+            while self._splits and self._held > CACHED_BYTES:
+                self._held -= _size(self._splits.pop(next(iter(self._splits))))
+            split = self._splits[key] = make_split(self._datasets[dataset], cut)
+            self._held += _size(split)
+        return split
+
+
+def _size(split: Split) -> int:
+    return 8 * (2 * split.X_train.size + split.X_test.size)

@@ -21,6 +21,7 @@ class Table:
     values: np.ndarray
     """Numbers and category codes, with NaN for missing."""
     categorical: tuple[int, ...]
+    origins: np.ndarray
     strata: Strata
     positions: np.ndarray
     raw: Any = None
@@ -60,7 +61,7 @@ class Table:
 
         train, test = self._train(cut.design, cut.index, cut.size), self._all_folds(cut.design)[cut.index].test
         dev = None if self.dev is None else take(self.dev)
-        return Sample(take(train), take(test), dev, self.strata.take(train), self.categorical)
+        return Sample(take(train), take(test), dev, self.strata.take(train), self.origins, self.categorical)
 
     def _width(self, design: Design, index: int, size: int | None) -> int:
         width = self.values.shape[1] - len(self.categorical)

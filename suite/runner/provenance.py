@@ -7,6 +7,7 @@ import os
 import platform
 import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,9 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()[:20]
 
 
-def versions() -> dict[str, str]:
-    found = {name: each.version for name in LIBRARIES for each in list(importlib.metadata.distributions(name=name))[:1]}
+def versions(further: Iterable[str] = ()) -> dict[str, str]:
+    names = dict.fromkeys([*LIBRARIES, *further])
+    found = {name: each.version for name in names for each in list(importlib.metadata.distributions(name=name))[:1]}
     return {"python": platform.python_version(), **found}
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from suite.data.spec import DatasetSpec
 from suite.results.schema import Published
 from suite.study.tolerances import Tolerances
 
@@ -22,31 +23,6 @@ class AlgorithmSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defau
     vary: dict[str, Values] = {}
     raw: bool = False
     scale: bool = True
-
-
-class DatasetSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    path: str | None = None
-    source: str | None = None
-    """A built-in dataset to use under this name."""
-    data: Any = None
-    """(X, y), in Python."""
-    target: str | int | None = None
-    drop: list[str | int] = []
-    positive: str | int | bool | None = None
-    group: str | int | None = None
-    order: str | int | None = None
-    dev: str | None = None
-    test: str | None = None
-    as_published: bool = False
-    outliers: Positive | None = None
-    bayes_error: Annotated[float, Meta(gt=0, lt=0.5)] | None = None
-    dev_rows: Count | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: str | int | bool | None = None
-    sheet: str | int | None = None
-    dates: str | None = None
 
 
 class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):

@@ -1,0 +1,167 @@
+"""The commands and their options. Each imports what it needs when it runs, so that --help is instant."""
+
+import gc
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from suite.cli.options import STUDY_HELP, Out, Text, names, numbers, option
+from suite.errors import InputError
+
+app = typer.Typer(
+    help="Benchmarks for classifiers: scores beside times, over dimensions, sizes, commits and library versions.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def run(
+    source: Annotated[str | None, typer.Argument(metavar="[STUDY|TABLE]", help=f"{STUDY_HELP} quick.")] = None,
+    target: Annotated[Text, option("COLUMN", "A table's label column: a name, or a position (-1 is the last).")] = None,
+    algorithms: Annotated[Text, option("A,B", "Only these algorithms.")] = None,
+    datasets: Annotated[Text, option("A,B", "Only these datasets.")] = None,
+    dimensions: Annotated[Text, option("2,4,8", "Numbers of features.")] = None,
+    samples: Annotated[Text, option("500,2000", "Numbers of training rows.")] = None,
+    splits: Annotated[int | None, option("N", "Folds or draws (5).")] = None,
+    repeats: Annotated[int | None, option("N", "Repeat the folds, for a sharper answer.")] = None,
+    seed: Annotated[int | None, option("N", "Seeds the data, splits and estimators (0).")] = None,
+    metric: Annotated[Text, option("NAME", "What to rank and tune by (balanced_accuracy).")] = None,
+    extras: Annotated[
+        Text, option("A,B", "Of train, latency, memory, importance, epochs, stages, boundary; or none.")
+    ] = None,
+    tune: Annotated[bool, typer.Option("--tune", help="Tune each algorithm on inner folds.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Run the study at its [full] size.")] = False,
+    drop: Annotated[list[str] | None, option("COLUMN", "Leave a table's column out. May be repeated.")] = None,
+    keep: Annotated[list[str] | None, option("COLUMN", "Use a column that looks like an id. May be repeated.")] = None,
+    positive: Annotated[Text, option("LABEL", "The class that F1 is about (the rarer).")] = None,
+    group: Annotated[Text, option("COLUMN", "Keep rows with the same value on one side of each split.")] = None,
+    order: Annotated[Text, option("COLUMN", "A time: train on earlier rows and test on later ones.")] = None,
+    test: Annotated[Text, option("FILE", "Ready-made test rows.")] = None,
+    dev: Annotated[Text, option("FILE", "Ready-made dev rows.")] = None,
+    separator: Annotated[Text, option("MARK", "What separates a table's cells.")] = None,
+    decimal: Annotated[Text, option("point|comma", "A table's decimal mark.")] = None,
+    encoding: Annotated[Text, option("NAME", "A table's text encoding.")] = None,
+    header: Annotated[Text, option("LINE|none", "The line of a table's column names.")] = None,
+    sheet: Annotated[Text, option("NAME", "A workbook's sheet.")] = None,
+    dates: Annotated[Text, option("day-first|month-first", "How to read 01/02/2020.")] = None,
+    out: Out = None,
+    workers: Annotated[int | None, option("N", "Worker processes (one per core).", min=1)] = None,
+    timeout: Annotated[float | None, option("SECONDS", "Stop any fit that takes longer (600).")] = None,
+    scheduler: Annotated[Text, option("ADDRESS", "Run on this Dask scheduler's workers.")] = None,
+    save_baseline: Annotated[Path | None, option("FILE", "Also store the scores for `check --base FILE`.")] = None,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write the results only.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
+) -> None:
+    """Run a study, or compare classifiers on a table."""
+    from suite.cli import running
+
+    table: dict[str, Any] = {"target": target, "drop": drop, "keep": keep, "positive": positive, "group": group}
+    table |= {"order": order, "test": test, "dev": dev, "separator": separator, "decimal": decimal}
+    table |= {"encoding": encoding, "header": header, "sheet": sheet, "dates": dates}
+    study = running.study_of(
+        source,
+        {key: value for key, value in table.items() if value not in (None, [])},
+        algorithms=names(algorithms),
+        datasets=names(datasets),
+        dimensions=numbers(dimensions, "--dimensions"),
+        samples=numbers(samples, "--samples"),
+        extras=[] if extras == "none" else names(extras),
+        splits=splits,
+        repeats=repeats,
+        seed=seed,
+        metric=metric,
+        tune=tune or None,
+        timeout=timeout,
+        full=full,
+    )
+    if dry_run:
+        running.show_plan(study)
+    else:
+        folder = out or Path("reports") / f"run-{study.name}"
+        raise typer.Exit(running.run(study, folder, workers, scheduler, not no_report, save_baseline))
+
+
+@app.command()
+def report(
+    source: Annotated[Path, typer.Argument(help="A run's folder, asv's results folder, or pytest-benchmark's JSON.")],
+    out: Annotated[Path | None, option("DIR", "Where to write (a run's own folder, else under reports/).")] = None,
+) -> None:
+    """Write the tables, figures and page for stored results."""
+    from suite.cli import running
+    from suite.results import asv, folder, pytest_benchmark
+
+    if not source.exists():
+        raise InputError(f"There is no file or folder {source}.")
+    if source.name in ("results.csv", "run.json"):
+        source = source.parent
+    if (source / "run.json").exists() or (source / "results.csv").exists():
+        found, usual = folder.load(source), source
+    elif source.is_dir():
+        found, usual = asv.read(source), Path("reports/report-asv")
+    else:
+        found, usual = pytest_benchmark.read(source), Path(f"reports/report-{source.stem}")
+    running.show_findings(found)
+    running.report(found, out or usual)
+
+
+@app.command()
+def check(
+    base: Annotated[str, option("SIDE", "A run's folder, a baseline, git:REF, python:PATH, or requirements.")],
+    study: Annotated[str | None, typer.Argument(help=f"{STUDY_HELP} regression.")] = None,
+    head: Annotated[Text, option("SIDE", "The side to judge (this environment and working tree).")] = None,
+    scores_only: Annotated[bool, typer.Option("--scores-only", help="Do not measure time and memory.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on inconclusive cases too.")] = False,
+    timeout: Annotated[float | None, option("SECONDS", "Stop any fit that takes longer (600).")] = None,
+    out: Out = None,
+) -> None:
+    """Say whether a commit or a library upgrade makes a study's models worse or slower."""
+    from suite.check import check as compare
+    from suite.cli import terminal
+    from suite.study.load import choose_study, load_study
+
+    source = choose_study(study, "regression")
+    terminal.say(f"Study: {source}")
+    loaded = load_study(source, timeout=timeout)
+    folder = out or Path("reports") / f"check-{loaded.name}"
+    checked = compare(loaded, base, head, out=folder, scores_only=scores_only, strict=strict, progress=terminal.note)
+    terminal.table("", checked.header, checked.rows)
+    terminal.say(*checked.summary, f"Report: {folder / 'index.html'}")
+    raise typer.Exit(checked.exit_code)
+
+
+@app.command()
+def init(
+    source: Annotated[Text, option("WHEEL|URL", "Where to install clfbench from (where this copy came from).")] = None,
+) -> None:
+    """Set up asv, pytest-benchmark and the check in this repository. Nothing is overwritten."""
+    from suite import scaffold
+    from suite.cli import terminal
+
+    terminal.say(*scaffold.init(Path.cwd(), source))
+
+
+@app.command("list")
+def list_builtins() -> None:
+    """List the built-in algorithms, datasets, metrics and studies."""
+    from suite.cli.listing import show_builtins
+
+    show_builtins()
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that finished rows are saved, as on Ctrl-C
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (InputError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    finally:
+        gc.freeze()  # spares a tenth of a second of collecting at exit

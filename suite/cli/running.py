@@ -1,0 +1,96 @@
+"""What `clfbench run` does and prints."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from suite.analysis.findings import findings
+from suite.analysis.leaderboard import leaderboards
+from suite.cli import terminal
+from suite.errors import InputError
+from suite.results.schema import Run
+from suite.study.load import choose_study, load_study
+from suite.study.spec import Study
+
+MOST_FAULTS_SHOWN = 10
+
+
+def study_of(source: str | None, table: dict[str, Any], **overrides: Any) -> Study:
+    """`table` holds the options that describe a table; with any of them, the source is one."""
+    if not table:
+        source = choose_study(source, "quick")
+        terminal.say(f"Study: {source}")
+        return load_study(source, **overrides)
+    if source is None or "target" not in table or source.lower().endswith(".toml"):
+        raise InputError(
+            f"--{next(iter(table))} describes a table, as in: clfbench run TABLE --target COLUMN. "
+            "A study sets it under [dataset.NAME]."
+        )
+    name = Path(Path(source).name.removesuffix(".gz")).stem
+    terminal.say(f"Table: {source}")
+    return load_study(None, name=name, dataset={name: {"path": source, **table}}, **overrides)
+
+
+def show_plan(study: Study) -> None:
+    from suite.study.plan import make_plan
+
+    trials, groups = make_plan(study).trials, defaultdict(list)
+    for trial in trials:
+        groups[trial.part, trial.dataset].append(trial)
+
+    def listed(group: list[Any], name: str) -> str:
+        return ", ".join(dict.fromkeys(str(getattr(trial, name)) for trial in group))
+
+    for (part, dataset), group in groups.items():
+        terminal.say(f"\n{dataset}{f' ({part})' if study.part else ''}: {len(group):,} rows")
+        axes = {"algorithms": "algorithm", "dimensions": "n_features", "samples": "n_samples"}
+        terminal.say(*(f"  {title}: {listed(group, name)}" for title, name in axes.items()))
+        terminal.say(f"  splits: {len({trial.split for trial in group})}")
+    cases, tuned = sum(trial.split == 0 for trial in trials), sum(bool(trial.recipe.grid) for trial in trials)
+    terminal.say(f"\nIn all: {cases:,} cases, {len(trials):,} rows, {tuned:,} of them with a search. Nothing was run.")
+
+
+def run(study: Study, out: Path, workers: int | None, scheduler: str | None, page: bool, baseline: Path | None) -> int:
+    """Gives the exit code."""
+    from suite.runner.sweep import sweep
+    from suite.study.plan import make_plan
+
+    plan = make_plan(study)
+    for name, dataset in plan.datasets.items():
+        if not dataset.facts.generated and not dataset.facts.credit:
+            terminal.say(f"{name}: {dataset.facts.rows:,} rows, {len(dataset.facts.classes)} classes.")
+            terminal.say(*(f"  Dropped {column}: {reason}." for column, reason in dataset.facts.dropped.items()))
+            terminal.say(*(f"  {note}" for note in dataset.facts.notes))
+    try:
+        with terminal.progress() as progress:
+            finished = sweep(plan, out, workers, scheduler, progress)
+    except (KeyboardInterrupt, OSError):
+        terminal.note(f"Stopped. The same command resumes from the rows saved in {out}.")
+        raise
+    for board in leaderboards(finished):
+        terminal.table(board.title, board.header, board.rows)
+    show_findings(finished)
+    faults = finished.rows[finished.rows["status"].isin(["failed", "timeout"])]
+    for (dataset, algorithm, reason), rows in list(faults.groupby(["dataset", "algorithm", "reason"]))[
+        :MOST_FAULTS_SHOWN
+    ]:
+        terminal.say(f"{algorithm} on {dataset} ({len(rows)} of its rows): {reason}")
+    terminal.say(f"\nResults: {out / 'results.csv'}")
+    if baseline:
+        from suite.results.baseline import write_baseline
+
+        write_baseline(finished, baseline)
+        terminal.say(f"Baseline: {baseline}")
+    if page:
+        report(finished, out)
+    return int(not faults.empty)
+
+
+def show_findings(finished: Run) -> None:
+    terminal.say(*findings(finished))
+
+
+def report(finished: Run, out: Path) -> None:
+    from suite.report import write_report
+
+    terminal.say(f"Report: {write_report(finished, out)}")

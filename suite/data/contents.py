@@ -1,0 +1,77 @@
+"""A table's columns and labels, from each place that a table can come from."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suite.data.papers import PAPER_TABLES
+from suite.data.reading import Labelled, Layout, from_memory, read_table
+from suite.data.spec import LAYOUT_KEYS, DatasetSpec
+from suite.errors import InputError
+
+
+@dataclass(frozen=True)
+class Contents:
+    features: pd.DataFrame
+    labels: pd.Series
+    positions: np.ndarray | None = None
+    classes: list[str] | None = None
+    positive: str | None = None
+    groups: np.ndarray | None = None
+    test: np.ndarray | None = None
+    dev: np.ndarray | None = None
+    dropped: dict[str, str] | None = None
+    """Given for a built-in table, whose columns are already chosen."""
+    source: str = ""
+    credit: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+def of_files(spec: DatasetSpec, folder: Path) -> Contents:
+    if spec.target is None:
+        raise InputError(f"{spec.path} needs a target: the column to predict, by name or position (-1 is the last).")
+    if spec.dev and not spec.test:
+        raise InputError(f"{spec.path} has a dev file, so it needs a test file too.")
+    layout = Layout(**{key: str(value) for key in LAYOUT_KEYS if (value := getattr(spec, key)) is not None})
+    paths = [folder / Path(path).expanduser() for path in (spec.path, spec.test, spec.dev) if path is not None]
+    table, files = read_table(paths, spec.target, layout)
+    test, dev = (np.flatnonzero(files == number) if number < len(paths) else None for number in (1, 2))
+    return replace(_of_labelled(table), test=test, dev=dev)
+
+
+def of_memory(name: str, data: Any) -> Contents:
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        raise InputError(f"Dataset {name!r} must be a pair (X, y).")
+    return _of_labelled(from_memory(*data))
+
+
+def _of_labelled(table: Labelled) -> Contents:
+    unlabelled = [f"Rows left out for having no label: {table.unlabelled:,}."] if table.unlabelled else []
+    return Contents(table.features, table.labels, positions=table.rows, notes=[*table.notes, *unlabelled])
+
+
+def of_bundled(name: str, credit: str) -> Contents:
+    import sklearn.datasets
+
+    bunch = getattr(sklearn.datasets, f"load_{name}")()
+    classes = [str(each) for each in bunch.target_names]
+    features = pd.DataFrame(bunch.data, columns=[str(each) for each in bunch.feature_names])
+    labels = pd.Series(classes).take(bunch.target)
+    return Contents(features, labels, classes=classes, source=name, credit=credit, dropped={})
+
+
+def of_paper(name: str, as_published: bool) -> Contents:
+    table = PAPER_TABLES[name]()
+    return Contents(
+        table.features,
+        table.labels,
+        positive=table.positive,
+        groups=table.groups,
+        test=table.test_rows if as_published else None,
+        source=name.removesuffix("_extracted"),
+        credit=table.credit,
+        dropped=table.dropped,
+    )

@@ -1,0 +1,35 @@
+"""The keys of a study's [dataset.NAME]."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+LAYOUT_KEYS = ("separator", "decimal", "encoding", "header", "sheet", "dates")
+
+
+class DatasetSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    path: str | None = None
+    source: str | None = None
+    """A built-in dataset to use under this name."""
+    data: Any = None
+    """(X, y), in Python."""
+    target: str | int | None = None
+    drop: list[str | int] = []
+    keep: list[str | int] = []
+    """Columns to use even if they look like ids."""
+    positive: str | int | bool | None = None
+    group: str | int | None = None
+    order: str | int | None = None
+    dev: str | None = None
+    test: str | None = None
+    as_published: bool = False
+    """Split as a paper did: on its own test rows, if it has any, and heedless of copies and repeated subjects."""
+    outliers: Annotated[float, Meta(gt=0)] | None = None
+    bayes_error: Annotated[float, Meta(gt=0, lt=0.5)] | None = None
+    dev_rows: Annotated[int, Meta(ge=1)] | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: str | int | None = None
+    sheet: str | int | None = None
+    dates: str | None = None

@@ -1,0 +1,108 @@
+"""Draining a queue on a Dask cluster."""
+
+import contextlib
+import uuid
+import warnings
+from collections.abc import Callable, Iterator
+from queue import Empty, SimpleQueue
+from time import monotonic
+from typing import Any
+
+import cloudpickle
+
+from suite.errors import InputError
+from suite.measure.case import Outcome
+from suite.runner import provenance, sources
+from suite.runner.local import Workload
+from suite.runner.process import TICK
+from suite.runner.queue import Batch, Queue
+
+try:
+    from distributed import Client, KilledWorker
+
+    from suite.runner import remote
+except ImportError:
+    raise InputError("A scheduler needs Dask: install clfbench's `dask` extra, or the package `distributed`.") from None
+
+BATCH_SECONDS = 0.5
+CONNECT_SECONDS = 10
+FIRST_WORKER_SECONDS = 60
+
+
+class Cluster:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        try:
+            client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+            found = client.run(provenance.machine)
+        except TimeoutError:
+            raise InputError(f"No worker joined the scheduler in {FIRST_WORKER_SECONDS} s.") from None
+        except ImportError as error:
+            raise InputError(f"A worker cannot import clfbench: {error}") from None
+        self.machines = {machine["id"]: machine for machine in found.values()}
+        self.workers = self._threads()
+
+    def _threads(self) -> int:
+        return sum(self._client.nthreads().values())
+
+    def run(self, workload: Workload, record: Callable[[int, Outcome], None], tick: Callable[[], None]) -> None:
+        recipes = {trial.recipe for _, trial in workload.trials}
+        files = {str(path): remote.hash_of(path) for path in sources.local_files(recipes)}
+        expected = remote.Expected(provenance.versions(sources.libraries(recipes)), sources.own_code(), files)
+        for address, objection in self._client.run(expected.objection).items():
+            if objection:
+                raise InputError(f"Worker {address} is refused: {objection}.")
+        name = f"clfbench-{uuid.uuid4().hex}"
+        self._client.register_plugin(remote.Workbench(cloudpickle.dumps(workload), expected), name=name)
+        try:
+            self._drain(name, Queue(workload.trials, record, BATCH_SECONDS), tick)
+        finally:
+            if self._client.status == "running" and self._client.scheduler_comm.comm is not None:
+                self._client.unregister_worker_plugin(name)
+
+    def _drain(self, plugin: str, queue: Queue, tick: Callable[[], None]) -> None:
+        sent: dict[Any, tuple[Batch, float]] = {}
+        arrived: SimpleQueue[Any] = SimpleQueue()
+        while True:
+            while len(sent) < self.workers and (batch := queue.take()):
+                future = self._client.submit(remote.measure, plugin, [number for number, _ in batch], pure=False)
+                future.add_done_callback(arrived.put)
+                sent[future] = batch, monotonic()
+            if not sent:
+                return
+            with contextlib.suppress(Empty):
+                future = arrived.get(timeout=TICK)
+                batch, since = sent.pop(future)
+                trials, each = dict(batch), (monotonic() - since) / len(batch)
+                for number, outcome in self._outcomes(future, batch):
+                    queue.finish(number, trials[number], outcome, each)
+                self.workers = max(self._threads(), 1)
+            tick()
+
+    def _outcomes(self, future: Any, batch: Batch) -> list[tuple[int, Outcome]]:
+        if future.cancelled():
+            raise InputError("The connection to the scheduler was lost. Run the command again to resume.")
+        try:
+            refusal, machine, finished = future.result()
+        except KilledWorker:
+            return [
+                (n, Outcome({"status": "failed", "reason": "every Dask worker that took it died"})) for n, _ in batch
+            ]
+        if refusal:
+            raise InputError(refusal)
+        self.machines[machine["id"]] = machine
+        return [(number, Outcome(each.values | {"machine": machine["id"]}, each.arrays)) for number, each in finished]
+
+
+@contextlib.contextmanager
+def connect(scheduler: str | Client) -> Iterator[Cluster]:
+    if isinstance(scheduler, Client):
+        yield Cluster(scheduler)
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Dask's own note of other versions; we refuse them instead
+            client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
+    with client:
+        yield Cluster(client)

@@ -1,0 +1,59 @@
+"""Which trials run next. Nothing here fits anything."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+
+from suite.measure.case import Outcome
+from suite.study.trial import Trial
+
+BATCH_SECONDS = 0.05
+"""Quick trials travel together, up to about this much work."""
+
+Batch = list[tuple[int, Trial]]
+
+
+def _series(trial: Trial) -> tuple[object, ...]:
+    return trial.part, trial.dataset, trial.algorithm, trial.varied, trial.n_features
+
+
+class Queue:
+    """The longest series of sizes goes first, smallest size first, so that a timeout spares the larger ones."""
+
+    def __init__(self, trials: Batch, record: Callable[[int, Outcome], None], batch_seconds: float = BATCH_SECONDS):
+        by_series = defaultdict(list)
+        for entry in trials:
+            by_series[_series(entry[1])].append(entry)
+        ordered = sorted(by_series.values(), key=lambda series: -sum(trial.cost for _, trial in series))
+        self._waiting = deque(entry for series in ordered for entry in sorted(series, key=lambda e: e[1].n_samples))
+        self._record, self._batch_seconds = record, batch_seconds
+        self._pace: dict[object, float] = {}
+        """By recipe, the seconds last seen per unit of guessed cost."""
+        self._timed_out: dict[tuple[object, ...], int] = {}
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def take(self) -> Batch:
+        """The next trials; none if all are taken."""
+        batch: Batch = []
+        seconds = 0.0
+        while self._waiting:
+            number, trial = self._waiting[0]
+            if trial.n_samples >= (size := self._timed_out.get(_series(trial), trial.n_samples + 1)):
+                self._record(number, Outcome({"status": "skipped", "reason": f"it timed out at {size:,} rows"}))
+            else:
+                seconds += trial.cost * self._pace.get(trial.recipe, float("inf"))
+                if batch and seconds > self._batch_seconds:
+                    break
+                batch.append((number, trial))
+            self._waiting.popleft()
+        return batch
+
+    def put_back(self, batch: Batch) -> None:
+        self._waiting.extendleft(reversed(batch))
+
+    def finish(self, number: int, trial: Trial, outcome: Outcome, seconds: float) -> None:
+        self._pace[trial.recipe] = seconds / trial.cost
+        if outcome.values["status"] == "timeout":
+            self._timed_out[_series(trial)] = min(trial.n_samples, self._timed_out.get(_series(trial), trial.n_samples))
+        self._record(number, outcome)

@@ -1,0 +1,100 @@
+"""What runs on a Dask worker: the local pool, with one process for each of the worker's threads."""
+
+import hashlib
+import pickle
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from distributed import WorkerPlugin, get_worker
+
+from suite.measure.case import Outcome
+from suite.runner import provenance, sources
+from suite.runner.local import Pool
+from suite.runner.queue import Queue
+
+IDLE_SECONDS = 10
+"""A process that gets no work for this long ends, in case the command that sent the work was killed."""
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a worker must have, to give the scores that the sender would."""
+
+    versions: dict[str, str]
+    own_code: str
+    files: dict[str, str]
+    """The user's modules: path to hash."""
+
+    def objection(self) -> str:
+        here = provenance.versions(self.versions)
+        for name, version in self.versions.items():
+            if here.get(name) != version:
+                return f"it has {name} {here.get(name, 'missing')}, and this machine has {version}"
+        if sources.own_code() != self.own_code:
+            return "its copy of clfbench differs from this one"
+        for path, content in self.files.items():
+            if not Path(path).is_file() or hash_of(Path(path)) != content:
+                return f"it does not see the same {path}"
+        return ""
+
+
+def hash_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+class Workbench(WorkerPlugin):
+    """Carries a workload to every worker once, also to those that join later."""
+
+    def __init__(self, workload: bytes, expected: Expected) -> None:
+        self.workload, self.expected = workload, expected
+
+    def setup(self, worker: Any) -> None:
+        self.objection = self.expected.objection()
+        self.loaded: Any = None
+        self.idle: dict[Pool, threading.Timer] = {}
+        self.lock, self.open = threading.Lock(), True
+
+    def teardown(self, worker: Any) -> None:
+        self.open = False
+        for pool in list(self.idle):
+            self._retire(pool)
+
+    def measure(self, numbers: list[int], cancelled: Any) -> list[tuple[int, Outcome]]:
+        with self.lock:
+            self.loaded = self.loaded or pickle.loads(self.workload)
+            pool = next(iter(self.idle), None) or Pool(self.loaded, size=1, fork=False)
+            if timer := self.idle.pop(pool, None):
+                timer.cancel()
+
+        def tick() -> None:
+            if not self.open or cancelled():
+                raise InterruptedError("the run was cancelled")
+
+        trials, finished = dict(self.loaded.trials), []
+        try:
+            pool.drain(Queue([(n, trials[n]) for n in numbers], lambda *done: finished.append(done)), tick)
+        except BaseException:
+            pool.close()
+            raise
+        with self.lock:
+            self.idle[pool] = timer = threading.Timer(IDLE_SECONDS, self._retire, [pool])
+            timer.daemon = True
+            timer.start()
+        return finished
+
+    def _retire(self, pool: Pool) -> None:
+        with self.lock:
+            if self.idle.pop(pool, None):
+                pool.close()
+
+
+def measure(plugin: str, numbers: list[int]) -> tuple[str, dict[str, Any], list[tuple[int, Outcome]]]:
+    """Why this worker is refused, if it is; its machine; and the outcomes."""
+    worker = get_worker()
+    bench: Any = worker.plugins[plugin]
+    if bench.objection:
+        return f"Worker {worker.address} is refused: {bench.objection}.", {}, []
+    task = worker.state.tasks[worker.get_current_task()]
+    return "", provenance.machine(), bench.measure(numbers, lambda: task.state == "cancelled")

@@ -1,0 +1,161 @@
+"""Digests of code: clfbench's own, and the user's estimator with the local modules that it imports."""
+
+import ast
+import hashlib
+import io
+import json
+import os
+import pickle
+import re
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.metadata import packages_distributions
+from importlib.util import find_spec
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from suite.algorithms.catalogue import ALGORITHMS
+from suite.algorithms.recipe import Recipe
+from suite.errors import InputError
+from suite.runner.provenance import digest
+
+OURS = {"suite", "sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names} - {"__main__"}
+"""Packages whose versions or code every row's key covers anyway."""
+
+_CLASS_ID = re.compile(rb"\x8c [0-9a-f]{32}\x94N")  # cloudpickle tags each class of __main__ with a random id
+
+
+@cache
+def own_code() -> str:
+    package = Path(__file__).parents[1]
+    return _contents({str(path.relative_to(package)): path for path in package.rglob("*.py")})
+
+
+def foreign_modules(recipe: Recipe) -> set[str]:
+    """The modules, beyond ours, that the recipe names or that its objects come from."""
+    found = set()
+
+    class Finder(cloudpickle.Pickler):
+        def reducer_override(self, obj: Any) -> Any:
+            if isinstance(obj, type | FunctionType):
+                found.add(obj.__module__ or "__main__")
+            return super().reducer_override(obj)
+
+    try:
+        Finder(io.BytesIO()).dump(recipe)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"{recipe.estimator!r} cannot be sent to a worker process: {error}") from None
+    found |= set(_named({"estimator": recipe.estimator, "params": recipe.params, "grid": recipe.grid}))
+    return {name for name in found if name.partition(".")[0] not in OURS}
+
+
+def recipe_digest(recipe: Recipe) -> str:
+    """Changes when the estimator, its parameters or its code do."""
+    modules = foreign_modules(recipe)
+    stream = cloudpickle.dumps((recipe.estimator, recipe.params, recipe.grid, recipe.budget))
+    pickled = hashlib.sha256(_CLASS_ID.sub(b"", stream)).hexdigest()
+    if not modules:
+        try:  # unlike a pickle, JSON does not depend on which equal strings are one object
+            return json.dumps([recipe.estimator, recipe.params, recipe.grid, recipe.budget])
+        except TypeError:
+            return pickled
+    local, installed = _imported_by(modules)
+    # A package can be reinstalled, or have its own dependencies upgraded, under the same version.
+    stamps = sorted((name, path.stat().st_mtime_ns) for name, path in installed.items())
+    packages = sorted(each.name for folder in _site_folders() for each in folder.glob("*.dist-info"))
+    return digest(pickled, _contents(local), stamps, packages)
+
+
+def local_files(recipes: Iterable[Recipe]) -> list[Path]:
+    """The user's modules that these recipes need. Code in `__main__` needs no file: it travels with the recipe."""
+    local, _ = _imported_by({name for each in recipes for name in foreign_modules(each)} - {"__main__"})
+    return list(local.values())
+
+
+def libraries(recipes: Iterable[Recipe]) -> list[str]:
+    """The installed distributions, beyond ours, that these recipes import."""
+    _, installed = _imported_by({name for each in recipes for name in foreign_modules(each)} - {"__main__"})
+    owners = packages_distributions() if installed else {}
+    return sorted({owner for name in installed for owner in owners.get(name, [])})
+
+
+def _named(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        name = value.get("estimator")
+        if isinstance(name, str) and name not in ALGORITHMS:
+            yield name.partition(":")[0] if ":" in name else name.rpartition(".")[0]
+        value = list(value.values())
+    if isinstance(value, list):
+        for each in value:
+            yield from _named(each)
+
+
+def _contents(files: dict[str, Path]) -> str:
+    return digest([(name, hashlib.sha256(path.read_bytes()).hexdigest()) for name, path in sorted(files.items())])
+
+
+def _site_folders() -> list[Path]:
+    named = [each for each in sys.path if each.endswith(("site-packages", "dist-packages"))]
+    return [Path(each) for each in dict.fromkeys([sysconfig.get_path("purelib"), *named])]
+
+
+def _imported_by(modules: set[str]) -> tuple[dict[str, Path], dict[str, Path]]:
+    """The files of these modules and of all that they import: local ones, which are followed, and installed ones."""
+    local: dict[str, Path] = {}
+    installed: dict[str, Path] = {}
+    sites, waiting, seen = _site_folders(), list(modules), set()
+    while waiting:
+        name = waiting.pop()
+        if not name or name in seen or name.partition(".")[0] in OURS:
+            continue
+        seen.add(name)
+        waiting.append(name.rpartition(".")[0])
+        if (path := _file_of(name)) is None:
+            continue
+        if any(path.is_relative_to(site) for site in sites):
+            installed[name] = path
+        else:
+            local[name] = path
+            waiting += _imports(name, path)
+    return local, installed
+
+
+def _file_of(name: str) -> Path | None:
+    """Found without importing anything."""
+    origin = getattr(sys.modules.get(name), "__file__", None)
+    if origin is None and name != "__main__":
+        top, *inner = name.split(".")
+        spec = find_spec(top) if top.isidentifier() and top not in sys.modules else PathFinder.find_spec(top)
+        places = getattr(sys.modules.get(top), "__path__", spec and spec.submodule_search_locations)
+        for each in inner:
+            spec = PathFinder.find_spec(each, list(places or []))
+            places = [os.path.join(place, each) for place in places or []]  # noqa: PTH118
+        origin = spec and spec.origin
+    return Path(origin) if origin and Path(origin).is_file() else None
+
+
+def _imports(name: str, path: Path) -> Iterator[str]:
+    """Every module that the file may import, at the top, inside a function or by name."""
+    if name in sys.modules and path.name != "__init__.py":  # a package also holds what others imported from it
+        yield from (each.__name__ for each in vars(sys.modules[name]).values() if isinstance(each, ModuleType))
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):  # an extension module, or a broken file that is never really imported
+        return
+    package = name.split(".")[: None if path.name == "__init__.py" else -1]
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import():
+                yield from (alias.name for alias in node.names)
+            case ast.ImportFrom():
+                base = package[: len(package) + 1 - node.level] if node.level else []
+                yield from (".".join([*base, *filter(None, [node.module]), alias.name]) for alias in node.names)
+            case ast.Call(func=ast.Attribute(attr=called) | ast.Name(id=called), args=[ast.Constant(str(text)), *_]):
+                if called in ("import_module", "__import__"):
+                    yield ".".join(package) + text if text.startswith(".") else text

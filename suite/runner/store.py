@@ -1,0 +1,108 @@
+"""A run's rows as they finish, saved so that no interruption loses or doubles one."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from time import monotonic
+
+from filelock import FileLock, Timeout
+
+from suite.errors import InputError
+from suite.results import folder as stored
+from suite.results import shards
+from suite.results.files import claim, write_atomically
+from suite.results.schema import PENDING, Run, RunFacts, frame
+
+SAVE_SECONDS = 0.25
+FILES = ["results.csv", "run.json", "predictions", "earlier"]
+
+
+class InMemory:
+    def __init__(self) -> None:
+        self.saved: dict[str, shards.Row] = {}
+        self._finished: list[shards.Finished] = []
+
+    def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
+        pass
+
+    def add(self, finished: shards.Finished) -> None:
+        self._finished.append(finished)
+
+    def tick(self) -> None:
+        pass
+
+    def end(self, rows: list[shards.Row], facts: RunFacts) -> Run:
+        return Run(frame(rows), facts, {row["key"]: arrays for row, arrays in self._finished if arrays})
+
+
+class InFolder(InMemory):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder, self._written = folder, monotonic()
+        self._number = max((int(path.stem) for path in shards.paths(folder)), default=0)
+        self.saved = shards.saved_rows(folder)
+        for draft in (*folder.glob(".*.draft"), *folder.glob("predictions/.*.draft")):
+            draft.unlink()
+
+    def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
+        self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})
+        if any(row.get("reason") == PENDING for row in rows):
+            stored.save(self._folder, rows, facts)
+
+    def tick(self) -> None:
+        if monotonic() - self._written > SAVE_SECONDS:
+            self._flush()
+
+    def end(self, rows: list[shards.Row], facts: RunFacts) -> Run:
+        self._flush()
+        stored.save(self._folder, rows, facts)
+        return stored.as_run(self._folder, rows, facts)
+
+    def _flush(self) -> None:
+        if self._finished:
+            self._number += 1
+            write_atomically(self._folder / "predictions" / f"{self._number:08}.npz", shards.pack(self._finished))
+            self._finished, self._written = [], monotonic()
+
+    def _keep_earlier(self, reused: set[str]) -> None:
+        """If the folder's run has finished rows that this one lacks, it is kept whole under earlier/."""
+        folder = self._folder
+        if not ((folder / "run.json").exists() and (folder / "results.csv").exists()):
+            return
+        facts = stored.read_facts(folder)
+        with contextlib.suppress(InputError):  # a damaged table is kept too
+            if all(row["key"] in reused for row in stored.read_rows(folder, facts) if row["status"] == "ok"):
+                return
+        taken = [int(path.name) for path in folder.glob("earlier/*") if path.name.isdecimal()]
+        earlier = folder / "earlier" / str(max(taken, default=0) + 1)
+        claim(earlier, FILES)
+        (earlier / "predictions").mkdir()
+        for path in (*shards.paths(folder), folder / "results.csv", folder / "run.json"):
+            try:
+                os.link(path, earlier / path.relative_to(folder))
+            except OSError:  # a file system without hard links
+                shutil.copy(path, earlier / path.relative_to(folder))
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps other commands out of the folder."""
+    claim(folder, FILES)
+    try:
+        with FileLock(folder / ".clfbench.lock", timeout=1):
+            yield
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {folder}. Wait for it, or name another folder with --out."
+        ) from None
+
+
+@contextlib.contextmanager
+def open_store(folder: Path | None) -> Iterator[InMemory]:
+    if folder is None:
+        yield InMemory()
+    else:
+        with locked(folder):
+            yield InFolder(folder)

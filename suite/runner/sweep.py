@@ -1,0 +1,176 @@
+"""Running a plan: reuse what is saved, measure the rest, and give every trial a row."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import msgspec
+import psutil
+from joblib import cpu_count
+
+from suite.measure.case import Outcome
+from suite.results.schema import PENDING, Run, RunFacts
+from suite.results.shards import Row
+from suite.runner import provenance, sources
+from suite.runner.local import Local, Workload
+from suite.runner.process import Limits
+from suite.runner.store import open_store
+from suite.study.plan import Plan, sweeps
+from suite.study.spec import Study
+from suite.study.trial import Trial, as_json
+
+USUAL_MEMORY_SHARE = 0.8
+
+
+@dataclass
+class Progress:
+    """Rows, and their guessed cost, that this command has to measure and has measured."""
+
+    reused: int
+    rows: int
+    cost: float
+    rows_done: int = 0
+    cost_done: float = 0
+
+
+def limits(study: Study) -> Limits:
+    memory = (study.memory_limit_mb or 0) * 1e6 or USUAL_MEMORY_SHARE * psutil.virtual_memory().total
+    return Limits(study.timeout, memory)
+
+
+def sweep(
+    plan: Plan,
+    out: Path | None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Run:
+    """With `out`, rows are saved as they finish, and an interrupted run is left there marked partial."""
+    if scheduler is None:
+        return _sweep(plan, out, Local(workers or max(cpu_count() // plan.study.threads, 1)), progress)
+
+    from suite.runner.cluster import connect
+
+    with connect(scheduler) as cluster:
+        return _sweep(plan, out, cluster, progress)
+
+
+def _sweep(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Progress], None] | None) -> Run:
+    started, trials, facts = monotonic(), plan.trials, _facts(plan, executor)
+    searches = _searches(plan)
+    keys = _keys(plan, searches)
+    with open_store(out) as store:
+        rows = [_first_row(*pair, store.saved.get(pair[1]), facts) for pair in zip(trials, keys, strict=True)]
+        todo = [number for number, row in enumerate(rows) if row.get("reason") == PENDING]
+        reused = sum(row["status"] == "ok" for row in rows)
+        state = Progress(reused, len(todo), sum(trials[number].cost for number in todo))
+
+        def record(number: int, outcome: Outcome) -> None:
+            rows[number] = rows[number] | {"reason": "", "machine": facts.machine["id"]} | outcome.values
+            store.add((rows[number], outcome.arrays))
+            state.rows_done += 1
+            state.cost_done += trials[number].cost
+
+        def tick() -> None:
+            store.tick()
+            if progress:
+                progress(state)
+
+        def run(batch: list[tuple[int, Trial]]) -> None:
+            if batch:
+                executor.run(Workload(plan.datasets, batch, limits(plan.study), plan.study.threads), record, tick)
+
+        store.begin(rows, facts)
+        try:
+            tick()
+            run([(number, trials[number]) for number in todo if number not in searches])
+            run(_with_chosen_params({n: rows[searches[n]] for n in todo if n in searches}, trials, rows, record))
+        finally:
+            facts.partial, facts.seconds = state.rows_done < state.rows, monotonic() - started
+            finished = store.end(rows, facts)
+    return finished
+
+
+def _facts(plan: Plan, executor: Any) -> RunFacts:
+    def plain(value: Any) -> Any:
+        return json.loads(as_json({"": value}))[""]
+
+    datasets = {name: msgspec.structs.replace(spec, data=None) for name, spec in plan.study.dataset.items()}
+    study = msgspec.to_builtins(msgspec.structs.replace(plan.study, dataset=datasets), enc_hook=plain, str_keys=True)
+    del study["folder"]
+    return RunFacts(
+        name=plan.study.name,
+        partial=True,
+        planned=len(plan.trials),
+        study=study,
+        commit=provenance.commit(plan.study.folder),
+        versions=provenance.versions(sources.libraries({trial.recipe for trial in plan.trials})),
+        machine=provenance.machine(),
+        machines=executor.machines,
+        threads=plan.study.threads,
+        workers=executor.workers,
+        datasets={name: dataset.facts for name, dataset in plan.datasets.items()},
+        parts=plan.parts,
+    )
+
+
+def _searches(plan: Plan) -> dict[int, int]:
+    """For each trial of a part with `params_from`, the trial whose search chooses its parameters.
+
+    That is the first split of the same dataset and algorithm: at the same dimension, else the largest, and largest size.
+    """
+    found: dict[tuple[object, ...], int] = {}
+    for number, each in enumerate(plan.trials):
+        if each.recipe.grid and each.split == 0:
+            found[each.part, each.dataset, each.algorithm, each.n_features] = number
+            found[each.part, each.dataset, each.algorithm] = number
+    origins = {part: sweep.params_from for part, sweep in sweeps(plan.study).items()}
+    series = ((n, (origins[each.part], each.dataset, each.algorithm), each) for n, each in enumerate(plan.trials))
+    return {n: found.get((*name, each.n_features), found[name]) for n, name, each in series if name in found}
+
+
+def _keys(plan: Plan, searches: dict[int, int]) -> list[str]:
+    """A digest, per trial, of everything that its row depends on but the machine."""
+    shared = provenance.digest(sources.own_code(), provenance.versions(), plan.study.threads)
+    code = cache(sources.recipe_digest)
+    data = {
+        name: (each.facts.checksum, each.facts.positive, getattr(each, "outliers", None))
+        for name, each in plan.datasets.items()
+    }
+    keys = [
+        provenance.digest(shared, code(each.recipe), data[each.dataset], each.row(), repr((each.cut, each.settings)))
+        for each in plan.trials
+    ]
+    return [provenance.digest(key, keys[searches[n]]) if n in searches else key for n, key in enumerate(keys)]
+
+
+def _first_row(trial: Trial, key: str, saved: Row | None, facts: RunFacts) -> Row:
+    if saved and saved["status"] == "ok" and saved["machine"] in facts.machines and not trial.skip:
+        return saved
+    return trial.row() | {"key": key, "status": "skipped", "reason": trial.skip or PENDING}
+
+
+def _with_chosen_params(
+    searched: dict[int, Row], trials: list[Trial], rows: list[Row], record: Callable[[int, Outcome], None]
+) -> list[tuple[int, Trial]]:
+    """The trials that waited for a search, with its choice. A validation curve's own values stand over it."""
+
+    @cache
+    def recipe(trial_recipe: Any, chosen: str, varied: str) -> Any:
+        own = trial_recipe.params
+        return replace(trial_recipe, params=own | json.loads(chosen) | {name: own[name] for name in json.loads(varied)})
+
+    batch = []
+    for number, search in searched.items():
+        trial = trials[number]
+        if search["status"] == "ok":
+            trial = replace(trial, recipe=recipe(trial.recipe, search["best_params"], trial.varied or "{}"))
+            rows[number]["params"] = as_json(trial.recipe.params)
+            batch.append((number, trial))
+        else:
+            record(number, Outcome({"status": "skipped", "reason": f"its search did not finish: {search['reason']}"}))
+    return batch

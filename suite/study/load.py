@@ -1,0 +1,123 @@
+"""Reading a study file, with options laid over it, and refusing its mistakes."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from suite.errors import InputError, unknown
+from suite.results.schema import MAIN
+from suite.study.spec import Study, Sweep
+
+BUILTIN = Path(__file__).parent / "builtin"
+OWN_STUDY = "clfbench.toml"
+
+Tables = dict[str, Any]
+_NOT_INHERITED = {"title", "notes", "published", "params_from"}
+_NAMED = {"algorithms": "algorithm", "datasets": "dataset"}
+
+
+def builtin_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUILTIN.glob("*.toml"))}
+
+
+def choose_study(given: str | None, fallback: str) -> str:
+    return given or (OWN_STUDY if Path(OWN_STUDY).is_file() else fallback)
+
+
+def load_study(source: str | Path | None, full: bool = False, **overrides: Any) -> Study:
+    """The study in a file, a built-in one, or with no source an empty one. Overrides are keys of a study; None is unset.
+
+    `full` lays the study's [full] table over it.
+    """
+    path = None if source is None else _find(source)
+    tables = _read(path) if path else {}
+    larger = tables.pop("full", None)
+    if full and larger is None:
+        raise InputError("--full needs a [full] table in the study, and this one has none.")
+    if full:
+        tables = _merged(tables, larger)
+    builtin = path is None or path.parent == BUILTIN
+    tables = {"name": path.stem if path else "study", **tables}
+    tables["folder"] = str((Path() if builtin or not path else path.parent).resolve())
+    try:
+        _validate(tables, inspect.type_info(Study), "")
+        tables = _overridden(tables, {key: value for key, value in overrides.items() if value is not None})
+        _validate(tables, inspect.type_info(Study), "")
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}" if path else str(error)) from None
+    if MAIN in tables.get("part", {}):
+        raise InputError(f"A part cannot be called {MAIN!r}: that is the study's top level.")
+    inherited = {key: tables[key] for key in Sweep.__struct_fields__ if key in tables and key not in _NOT_INHERITED}
+    parts = {name: _merged(inherited, part, depth=3) for name, part in tables.get("part", {}).items()}
+    return msgspec.convert(tables | {"part": parts}, Study)
+
+
+def _find(source: str | Path) -> Path:
+    if Path(source).is_file():
+        return Path(source)
+    if str(source) in builtin_studies():
+        return builtin_studies()[str(source)]
+    if Path(source).suffix or Path(source).is_dir():
+        raise InputError(f"There is no file {source}.")
+    raise unknown("study", str(source), builtin_studies())
+
+
+def _read(path: Path) -> Tables:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        if path.suffix.lower() != ".toml":
+            raise InputError(f"{path} is not a study. If it is a table, name its label column with --target.") from None
+        cause = "it must be saved as UTF-8" if isinstance(error, UnicodeDecodeError) else error
+        raise InputError(f"{path} is not valid TOML: {cause}") from None
+
+
+def _merged(under: Any, over: Any, depth: float = float("inf")) -> Any:
+    """Tables merged down to a depth; anything else is replaced."""
+    if not (depth and isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: _merged(under.get(key), value, depth - 1) for key, value in over.items()}
+
+
+def _overridden(tables: Tables, overrides: Tables) -> Tables:
+    """An option holds for every part. A choice of algorithms or datasets only narrows a part's own."""
+
+    def narrowed(sweep: Tables) -> Tables:
+        own = {key: value for key, value in overrides.items() if key in sweep and key not in _NAMED.values()}
+        return sweep | own | {key: [each for each in sweep[key] if each in own[key]] for key in own.keys() & _NAMED}
+
+    parts = {name: narrowed(part) for name, part in tables.get("part", {}).items()}
+    return _merged(tables, overrides, depth=3) | {
+        "part": {name: part for name, part in parts.items() if all(part.get(key, True) for key in _NAMED)}
+    }
+
+
+def _validate(value: Any, kind: inspect.Type, where: str) -> None:
+    """Innermost first, so that a message can name its table and the valid choices, which msgspec's do not."""
+    place = f"[{where}]: " if where else ""
+    match kind, value:
+        case inspect.UnionType(), _:
+            for each in kind.types:
+                _validate(value, each, where)
+        case inspect.LiteralType(), str() if value not in kind.values:
+            raise unknown(f"value of {where}", value, map(str, kind.values))
+        case inspect.ListType(), list():
+            for each in value:
+                _validate(each, kind.item_type, where)
+        case inspect.DictType(), dict():
+            for key, each in value.items():
+                _validate(each, kind.value_type, f"{where}.{key}")
+        case inspect.StructType(), dict():
+            fields = {each.name: each.type for each in kind.fields}
+            for key, each in value.items():
+                if key not in fields:
+                    raise InputError(f"{place}{unknown('key', key, sorted(fields.keys() - {'folder', 'data'}))}")
+                _validate(each, fields[key], f"{where}.{key}".lstrip("."))
+            try:
+                msgspec.convert(value, kind.cls)
+            except msgspec.ValidationError as error:
+                problem, _, key = str(error).replace("`", "").replace(" | null", "").partition(" - at $.")
+                raise InputError(f"{place}{key}{key and ': '}{problem}") from None

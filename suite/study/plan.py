@@ -1,0 +1,139 @@
+"""A study as data: every row that it will produce, before anything is fitted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from suite.algorithms.catalogue import ALGORITHMS
+from suite.algorithms.recipe import Recipe
+from suite.data.catalogue import DATASETS, open_dataset
+from suite.data.folds import Design
+from suite.data.sample import Cut, Dataset
+from suite.data.spec import DatasetSpec
+from suite.data.splits import Prepared
+from suite.errors import InputError, unknown
+from suite.measure.case import Settings
+from suite.measure.split import Split
+from suite.metrics import METRICS
+from suite.results.schema import COLUMNS, MAIN, PartFacts
+from suite.study.recipes import recipes
+from suite.study.spec import AlgorithmSpec, Study, Sweep
+from suite.study.trial import Trial, as_json
+
+MOST_TRIALS = 1_000_000
+MOST_DRAWN_CELLS = 10**9
+MOST_ROWS_FOR_KERNELS = 20_000
+"""Past this, an algorithm whose cost grows with the square of the rows runs only if the study names it."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    datasets: dict[str, Dataset]
+    trials: list[Trial]
+    parts: dict[str, PartFacts]
+    prepared: Prepared
+
+    def split(self, trial: Trial) -> Split:
+        return self.prepared.get(trial.dataset, trial.cut)
+
+
+def sweeps(study: Study) -> dict[str, Sweep]:
+    return {MAIN: study, **study.part}
+
+
+def make_plan(study: Study) -> Plan:
+    """Reads the data and builds every estimator, so that any mistake is refused here."""
+    parts = sweeps(study)
+    cooked = {part: _recipes(sweep, study) for part, sweep in parts.items()}
+    raw = any(spec.raw for sweep in parts.values() for spec in sweep.algorithm.values())
+    datasets = {
+        name: open_dataset(name, study.dataset.get(name, DatasetSpec()), Path(study.folder), raw)
+        for name in dict.fromkeys(name for sweep in parts.values() for name in _dataset_names(sweep, study))
+    }
+    chosen = {part: {name: datasets[name] for name in _dataset_names(sweep, study)} for part, sweep in parts.items()}
+    _require_size(sum(_most_trials(parts[part], chosen[part], len(cooked[part])) for part in parts))
+    trials = [trial for part in parts for trial in _trials(part, parts[part], chosen[part], cooked[part])]
+    facts = {part: _facts(sweep, chosen[part]) for part, sweep in parts.items()}
+    return Plan(study, datasets, trials, facts, Prepared(datasets))
+
+
+Recipes = list[tuple[str, dict[str, Any], Recipe]]
+
+
+def _recipes(sweep: Sweep, study: Study) -> Recipes:
+    if sweep.metric not in METRICS:
+        raise unknown("metric", sweep.metric, METRICS)
+    for name in {name for each in sweep.published for name in each.scores} - COLUMNS.keys():
+        raise unknown("published score", name, [name for name, kind in COLUMNS.items() if kind is float])
+    if sweep.params_from:
+        searches = [name for name, other in sweeps(study).items() if not other.params_from]
+        if sweep.params_from not in searches:
+            raise unknown("part to take parameters from", sweep.params_from, searches)
+    for name, spec in sweep.algorithm.items():
+        if spec.estimator is None and name not in ALGORITHMS:
+            raise InputError(f"[algorithm.{name}] needs an estimator, or a built-in's name: {', '.join(ALGORITHMS)}")
+    names = dict.fromkeys(sweep.algorithms or sweep.algorithm or ALGORITHMS)
+    return [(name, varied, recipe) for name in names for varied, recipe in recipes(name, sweep, study.folder)]
+
+
+def _dataset_names(sweep: Sweep, study: Study) -> list[str]:
+    names, valid = sweep.datasets or list(study.dataset), list(dict.fromkeys([*DATASETS, *study.dataset]))
+    if not names:
+        raise InputError(f"The study names no datasets. Add a [dataset.NAME], or list some of: {', '.join(valid)}")
+    for name in names:
+        if name not in valid:
+            raise unknown("dataset", name, valid)
+    return names
+
+
+def _design(sweep: Sweep) -> Design:
+    return Design(sweep.splits, sweep.repeats, sweep.test_size, sweep.seed)
+
+
+def _most_trials(sweep: Sweep, datasets: dict[str, Dataset], algorithms: int) -> int:
+    cases = algorithms * len(sweep.samples or [0]) * len(sweep.dimensions or [0])
+    return cases * sum(dataset.count(_design(sweep)) for dataset in datasets.values())
+
+
+def _require_size(trials: int) -> None:
+    if trials > MOST_TRIALS:
+        raise InputError(f"The plan has {trials:,} rows, past the limit of {MOST_TRIALS:,}. Divide the study.")
+
+
+def _facts(sweep: Sweep, datasets: dict[str, Dataset]) -> PartFacts:
+    schemes = {name: dataset.scheme(_design(sweep)) for name, dataset in datasets.items()}
+    published = [each for each in sweep.published if each.dataset in datasets]
+    return PartFacts(title=sweep.title, notes=sweep.notes, metric=sweep.metric, schemes=schemes, published=published)
+
+
+def _settings(sweep: Sweep, datasets: dict[str, Dataset]) -> Settings:
+    plain = not (sweep.samples or sweep.dimensions or any(each.facts.generated for each in datasets.values()))
+    usual = [] if plain else ["train", "latency", "memory"]
+    return Settings(sweep.metric, tuple(dict.fromkeys(usual if sweep.extras is None else sweep.extras)))
+
+
+def _trials(part: str, sweep: Sweep, datasets: dict[str, Dataset], cooked: Recipes) -> Iterator[Trial]:
+    design, settings = _design(sweep), _settings(sweep, datasets)
+    for name, dataset in datasets.items():
+        try:
+            shapes = dataset.shapes(design, sweep.samples, sweep.dimensions)
+        except InputError as error:
+            raise InputError(f"Dataset {name!r}: {error}") from None
+        if dataset.facts.generated and max(each.n_samples * each.n_features for each in shapes) > MOST_DRAWN_CELLS:
+            raise InputError(f"Dataset {name!r}: samples × dimensions is past the limit of {MOST_DRAWN_CELLS:,}.")
+        for algorithm, varied, recipe in cooked:
+            spec = sweep.algorithm.get(algorithm, AlgorithmSpec())
+            view: Any = "raw" if spec.raw else "scaled" if spec.scale else "unscaled"
+            texts = as_json(recipe.params), as_json(varied) if varied else ""
+            for size, dimension, n_samples, n_features in shapes:
+                skip = ""
+                if spec.raw and dimension and not dataset.facts.generated:
+                    skip = "it takes the raw table, which has no encoded columns to choose from"
+                quadratic = recipe.builtin and recipe.builtin.growth >= 2
+                if quadratic and n_samples > MOST_ROWS_FOR_KERNELS and not (sweep.algorithms or sweep.algorithm):
+                    skip = f"too slow past {MOST_ROWS_FOR_KERNELS:,} rows to run unasked; name it in --algorithms"
+                for index in range(dataset.count(design)):
+                    cut = Cut(design, index, size, dimension, view, sweep.inner_splits if recipe.grid else 0)
+                    yield Trial(part, name, algorithm, *texts, n_features, n_samples, recipe, settings, cut, skip)

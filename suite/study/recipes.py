@@ -1,0 +1,76 @@
+"""From [algorithm.NAME] to recipes that are known to build."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from suite.algorithms.catalogue import ALGORITHMS
+from suite.algorithms.recipe import Recipe, as_argument, build
+from suite.errors import InputError, unknown
+from suite.study.spec import AlgorithmSpec, Sweep
+
+
+def recipes(name: str, sweep: Sweep, folder: str) -> Iterator[tuple[dict[str, Any], Recipe]]:
+    """Each point of the algorithm's validation curve with its recipe; one empty point if nothing is varied."""
+    spec = sweep.algorithm.get(name, AlgorithmSpec())
+    estimator = name if spec.estimator is None else spec.estimator
+    if spec.estimator is None and name not in ALGORITHMS:
+        raise unknown("algorithm", name, dict.fromkeys([*ALGORITHMS, *sweep.algorithm]))
+    if isinstance(estimator, str) and estimator not in ALGORITHMS and not set(estimator) & set(":."):
+        raise unknown("estimator", estimator, ["module:name", *ALGORITHMS])
+    recipe = _with_grid(Recipe(estimator, spec.params, folder=folder), spec, sweep)
+    _try_out(name, recipe, [*recipe.grid, spec.vary])
+    for values in itertools.product(*spec.vary.values()):
+        varied = dict(zip(spec.vary, values, strict=True))
+        yield varied, replace(recipe, params=recipe.params | varied)
+
+
+def _with_grid(recipe: Recipe, spec: AlgorithmSpec, sweep: Sweep) -> Recipe:
+    if sweep.tune is False or sweep.params_from or spec.vary:
+        return recipe
+    budget = spec.budget or sweep.budget
+    if spec.grid:
+        return replace(recipe, grid=[spec.grid] if isinstance(spec.grid, dict) else spec.grid, budget=budget)
+    if sweep.tune and recipe.builtin:
+        left_open = {name: values for name, values in recipe.builtin.grid.items() if name not in spec.params}
+        return replace(recipe, grid=[left_open] if left_open else [], budget=budget or recipe.builtin.budget)
+    return recipe
+
+
+def _try_out(name: str, recipe: Recipe, grids: list[dict[str, list[Any]]]) -> None:
+    """Builds the estimator, and sets each value of the grids, without fitting."""
+    try:
+        if recipe.builtin:
+            _require_parameters(build(Recipe(recipe.estimator), 0), recipe.params)
+        model = build(recipe, 0)
+        if not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise InputError(f"{type(model).__name__} is not a classifier: it needs fit and predict methods.")
+        _require_valid(model)
+        for grid in grids:
+            for parameter, values in grid.items():
+                _require_parameters(model, [parameter.partition("__")[0]])
+                if parameter.partition("__")[0] in grid.keys() - {parameter}:
+                    continue  # it belongs to an estimator that the grid itself chooses
+                model = build(recipe, 0)
+                for value in values:
+                    _require_valid(model.set_params(**{parameter: as_argument(value, recipe.folder)}))
+    except (Exception, SystemExit) as error:  # noqa: BLE001  (importing and building run the user's code)
+        cause = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+        origin = f" ({recipe.estimator})" if isinstance(recipe.estimator, str) and not recipe.builtin else ""
+        raise InputError(f"Algorithm {name!r}{origin} cannot be built. {cause}") from None
+
+
+def _require_parameters(model: Any, names: Any) -> None:
+    valid = model.get_params()
+    for name in names:
+        if name not in valid and name.partition("__")[0] not in valid:
+            raise unknown("parameter", name, valid)
+
+
+def _require_valid(model: Any) -> None:
+    """scikit-learn checks values only inside `fit`, with this method."""
+    nested = model.get_params().values() if hasattr(model, "get_params") else []
+    for each in (model, *nested):
+        if type(each).__module__.startswith("sklearn.") and hasattr(each, "_parameter_constraints"):
+            each._validate_params()

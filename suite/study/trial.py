@@ -1,0 +1,52 @@
+"""One row to be."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from suite.algorithms.catalogue import Algorithm
+from suite.algorithms.recipe import Recipe
+from suite.data.sample import Cut
+from suite.measure.case import Settings
+
+_UNKNOWN = Algorithm("", "", seconds=10)
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One case on one split."""
+
+    part: str
+    dataset: str
+    algorithm: str
+    params: str
+    varied: str
+    n_features: int
+    n_samples: int
+    recipe: Recipe
+    settings: Settings
+    cut: Cut
+    skip: str = ""
+
+    @property
+    def split(self) -> int:
+        return self.cut.index
+
+    @property
+    def cost(self) -> float:
+        """A guess at its seconds. A user's own estimator is taken to be slow."""
+        like = self.recipe.builtin or _UNKNOWN
+        candidates = sum(math.prod(map(len, grid.values())) for grid in self.recipe.grid)
+        fits = 1 + min(candidates, self.recipe.budget or candidates) * self.cut.inner_splits
+        return fits * (0.001 + like.seconds * (self.n_samples / 2000) ** like.growth * (self.n_features / 32) ** 0.5)
+
+    def row(self) -> dict[str, Any]:
+        names = ("part", "dataset", "algorithm", "params", "varied", "n_features", "n_samples", "split")
+        return {name: getattr(self, name) for name in names}
+
+
+def as_json(params: dict[str, Any]) -> str:
+    """Without memory addresses, which differ from run to run."""
+    return json.dumps(params, ensure_ascii=False, default=lambda value: re.sub(r" at 0x\w+", "", repr(value)))
