@@ -17,13 +17,12 @@ from suite.data.reading.header import SAMPLE_ROWS, Head, Rows, find_head, usual_
 from suite.data.reading.layout import NO_HEADER, Layout
 from suite.data.reading.limits import check_shape
 from suite.data.reading.names import tidy
-from suite.data.reading.spellings import NO_NUMBER, PLAIN, decimal_mark, is_missing
+from suite.data.reading.spellings import PLAIN, decimal_mark, is_missing
 from suite.errors import InputError
 
 SAMPLE_CELLS = 20_000
 FEWEST_SAMPLE_ROWS = 12
 NOT_A_TABLE = re.compile(r'\s*(\[\s*[{\[]|\{\s*"|<\?xml|<!doctype|<html>|version \S+git-lfs)', re.IGNORECASE)
-NO_NUMBER_SPELLED = sorted({form for word in NO_NUMBER for form in (word, word.upper(), word.title())} | {"NaN"})
 ZERO_PADDED = re.compile(r"0\d+")
 
 
@@ -111,8 +110,9 @@ def _parse(
     widest = max(width, *map(len, sample))
     check_shape(count, widest)
     kinds = [_kind(cells, decimal) for cells in zip_longest(*sample, [""] * widest, fillvalue="")]
+    missing = sorted({"", "NA", "?", *filter(is_missing, chain(*sample))})
     try:
-        columns = _read(body, dialect, kinds, decimal)
+        columns = _read(body, dialect, kinds, decimal, missing)
         if len(columns[0]) == count and not blank(columns[width - 1]).any():
             return columns, np.arange(start, start + count), None
     except (pd.errors.ParserError, pd.errors.ParserWarning):  # a row is longer than any in the sample
@@ -123,7 +123,7 @@ def _parse(
     if not columns:
         check_shape(count, widths.max())
         try:
-            columns = _read(body, dialect, kinds + ["category"] * (widths.max() - widest), decimal)
+            columns = _read(body, dialect, kinds + ["category"] * (widths.max() - widest), decimal, missing)
         except pd.errors.ParserError:
             raise InputError(f"Line {lines[-1]} opens a quote that is never closed.") from None
     return columns, lines, widths
@@ -137,7 +137,7 @@ def _kind(cells: tuple[str, ...], decimal: str) -> str | None:
     return "category" if 4 * len(distinct) < len(cells) else "object"
 
 
-def _read(body: str, dialect: Dialect, kinds: list[str | None], decimal: str) -> list[Column]:
+def _read(body: str, dialect: Dialect, kinds: list[str | None], decimal: str, missing: list[str]) -> list[Column]:
     # A first row of full width, or pandas would take the width from the data.
     data = dialect.separator.join(map(str, range(len(kinds)))).encode() + b"\n" + body.encode()
 
@@ -152,7 +152,7 @@ def _read(body: str, dialect: Dialect, kinds: list[str | None], decimal: str) ->
             usecols=list(kinds) if len(kinds) < width else None,
             index_col=False,
             dtype={str(position): kind for position, kind in kinds.items() if kind},
-            na_values={str(position): NO_NUMBER_SPELLED for position, kind in kinds.items() if not kind},
+            na_values={str(position): missing for position, kind in kinds.items() if not kind},
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,

@@ -1,6 +1,8 @@
 """The type of each feature: number, date or category."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -18,6 +20,7 @@ PROBED_CELLS = 60
 # A few stray words do not turn a measurement into categories. Among a few codes (1, 2, 3, "4+") a word is a code too.
 MOST_STRAY_SHARE = 0.1
 MOST_CODES = 10
+MOST_RESPELLED = 1000
 WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?([^\d\s.,][^\d\s]{0,11})")
 TICKS = frozenset({"x", "y", "yes", "true", "✓", "✔"})
 UNTICKED = "(blank)"
@@ -43,28 +46,48 @@ def type_features(columns: dict[str, Column], context: Context) -> tuple[pd.Data
     for name, column in columns.items():
         if not isinstance(column, Text):
             typed[name] = column
-            continue
-        values = None
-        if name in dated:
-            values = _dates(name, column, context, order)
-        elif name in texts and _mostly(is_number, column):
-            values = _numbers(name, column, context)
-        elif name in texts and (bare := _without_unit(column)):
-            values = _numbers(name, bare, context)
-        if values is not None and (stray := _stray_cells(column, values)) is not None:
-            typed[name] = np.append(values, np.array("NaT" if name in dated else np.nan, values.dtype))[column.codes]
+        elif column.declared:
+            typed[name] = _sorted_categories(column)
+        else:
+            values = _dates(name, column, context, order) if name in dated else _numbers_if_any(name, column, context)
+            typed[name] = _values_or_categories(name, column, values, context, notes)
+    return pd.DataFrame(typed), notes
+
+
+def _values_or_categories(
+    name: str, text: Text, values: np.ndarray | None, context: Context, notes: list[str]
+) -> np.ndarray | pd.Categorical:
+    """The column, given the number or date that each distinct cell holds. Adds to the notes."""
+    if values is not None:
+        stray, read, counts = _unread(text, values), ~np.isnan(values), text.counts()
+        few = read.sum() > MOST_CODES and counts[stray].sum() <= MOST_STRAY_SHARE * counts[read | stray].sum()
+        kind, missing = (
+            ("dates", np.array("NaT", values.dtype)) if values.dtype.kind == "M" else ("numbers", np.array(np.nan))
+        )
+        if few or not stray.any():
             if stray.any():
                 notes.append(
-                    f"Column {name!r} holds {'dates' if name in dated else 'numbers'}, but for "
-                    f"{column.counts()[stray].sum():,} of its cells, which count as missing: first "
-                    f"{_example(column, stray, context)}."
+                    f"Column {name!r} holds {kind}. Cells with anything else count as missing: "
+                    f"{counts[stray].sum():,}, first {_example(text, stray, context)}."
                 )
-        else:
-            typed[name] = _categories(column)
-            if values is not None and len(column.cells) > 2 * MOST_CODES:
-                example = _example(column, _unread(column, values), context)
-                notes.append(f"Column {name!r} is read as categories: it mixes values with words such as {example}.")
-    return pd.DataFrame(typed), notes
+            return np.append(np.where(np.isinf(values), missing, values), missing)[text.codes]
+        if len(text.cells) > 2 * MOST_CODES:
+            example = _example(text, stray, context)
+            notes.append(f"Column {name!r} is read as categories: it mixes {kind} with words such as {example}.")
+    text = text.respelled(_category_names(text.cells))
+    if respellings := _respellings(text):
+        text = text.respelled([respellings.get(cell, cell) for cell in text.cells])
+        rare, usual = next(iter(respellings.items()))
+        notes.append(f"In column {name!r}, spellings such as {rare!r} and {usual!r} count as one category.")
+    if len(text.cells) == 1 and text.cells[0].lower() in TICKS and (text.codes < 0).any():
+        # A column of ticks and blanks has two values. Imputing would leave it one.
+        text = Text(np.where(text.codes < 0, 1, 0), [*text.cells, UNTICKED])
+    return _sorted_categories(text)
+
+
+def _numbers_if_any(name: str, text: Text, context: Context) -> np.ndarray | None:
+    bare = text if _mostly(is_number, text) else _without_unit(text)
+    return None if bare is None else _numbers(name, bare, context)
 
 
 def _mostly(test: Callable[[str], bool], text: Text) -> bool:
@@ -96,17 +119,9 @@ def _unread(text: Text, values: np.ndarray) -> np.ndarray:
     return unread
 
 
-def _stray_cells(text: Text, values: np.ndarray) -> np.ndarray | None:
-    """Which distinct cells are neither values nor missing. None if there are too many to call them strays."""
-    stray, read, counts = _unread(text, values), ~np.isnan(values), text.counts()
-    few = read.sum() > MOST_CODES and counts[stray].sum() <= MOST_STRAY_SHARE * counts[read | stray].sum()
-    return stray if few or not stray.any() else None
-
-
 def _numbers(name: str, text: Text, context: Context) -> np.ndarray:
     def read(mark: str) -> np.ndarray:
-        values = np.array([number(cell, mark) for cell in text.cells], dtype=float)
-        return np.where(np.isinf(values), np.nan, values)
+        return np.array([number(cell, mark) for cell in text.cells], dtype=float)
 
     mark = context.decimal or decimal_mark(text.cells)
     values = read(mark or ".")
@@ -145,12 +160,24 @@ def _dates(name: str, text: Text, context: Context, table_order: str | None) -> 
     return values
 
 
-def _categories(text: Text) -> pd.Categorical:
-    if not text.declared:
-        text = text.respelled(_category_names(text.cells))
-    if len(text.cells) == 1 and text.cells[0].lower() in TICKS and not text.declared and (text.codes < 0).any():
-        # A column of ticks and blanks has two values. Imputing would leave it one.
-        text = Text(np.where(text.codes < 0, 1, 0), [*text.cells, UNTICKED])
+def _respellings(text: Text) -> dict[str, str]:
+    """From FEMALE or "female." to the column's commonest spelling. Codes such as Aa or AaBb keep their case."""
+    if len(text.cells) > MOST_RESPELLED:
+        return {}
+    spellings = defaultdict(list)
+    for position in np.argsort(-text.counts(), kind="stable"):
+        cell = text.cells[position]
+        spellings[unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")].append(cell)
+    return {
+        cell: cells[0]
+        for word, cells in spellings.items()
+        if (len(word) > 2 or word == "no")
+        if all(cell in (cell.lower(), cell.upper(), cell.title(), cell.capitalize()) for cell in cells)
+        for cell in cells[1:]
+    }
+
+
+def _sorted_categories(text: Text) -> pd.Categorical:
     order = sorted(range(len(text.cells)), key=text.cells.__getitem__)
     ranks = np.append(np.argsort(order), -1)
     return pd.Categorical.from_codes(ranks[text.codes], [text.cells[position] for position in order])

@@ -73,6 +73,9 @@ LAYOUTS = {
     "title with a comma": "Customers, 2024\n" + text(sep=";"),
     "title naming the target": "target,label\nrows,30\n" + CLEAN,
     "comments": "# made by hand, in a hurry, on a Monday, in May, 2024\n# it's fine\n" + CLEAN,
+    "long preamble": "# a remark\n" * 300 + CLEAN,
+    "ruled header": HEADER + "---,---,---,---\n" + "".join(LINES),
+    "aligned columns": text(sep="|", na_rep="?").replace("|", "   "),
     "excel hint": "sep=;\n" + text(sep=";"),
     "group names": "person,,money,\n" + CLEAN,
     "units": HEADER + "years,,EUR,\n" + "".join(LINES),
@@ -142,6 +145,22 @@ def test_a_company_called_total_is_no_footer(read):
 
 def test_a_last_row_of_a_new_class_is_no_footer(read):
     assert read(CLEAN + "50,Oslo,1.5,maybe\n").labels.iloc[-1] == "maybe"
+
+
+def test_remarks_and_sums_are_no_classes(read):
+    rows = "0,1,2\n1,3,4\n" * 5
+    table = read(f"label,x,y\n{rows}# second batch\nSubtotal,20,30\n{rows}")
+    assert table.labels.tolist() == ["0", "1"] * 10
+    assert read(f"label,x,y\n{rows}5,20,30\n").labels.tolist() == ["0", "1"] * 5
+
+
+def test_stray_quotes_in_tsv_swallow_no_rows(read):
+    table = read("label\ttext\n" + 'a\t"so it starts\nb\tand goes on\n' * 4)
+    assert table.features["text"].tolist() == ['"so it starts', "and goes on"] * 4
+
+
+def test_a_column_named_after_one_of_its_values(read):
+    assert len(read("age,smoker\n" + "30,smoker\n40,never\n" * 4 + "50,never\n", "smoker").labels) == 9
 
 
 def test_short_rows_are_noted(read):

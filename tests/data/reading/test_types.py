@@ -33,6 +33,9 @@ def with_labels(cells):
         (["50%", "2.5 %"], [0.5, 0.025]),
         (["1e3", "-inf", "1e999", "None", "unknown"], [1000, NAN, NAN, NAN, NAN]),
         (["9:30", "00:00:05"], [34200, 5]),
+        ([f"{n}.5 kg" for n in range(12)], np.arange(12) + 0.5),
+        (["7"] * 250 + ["1.234", "2,5"], [7] * 250 + [1234, 2.5]),
+        (["7"] * 250 + ["null"], [7] * 250 + [NAN]),
         (["", "?"], [NAN, NAN]),
     ],
 )
@@ -67,6 +70,8 @@ def test_a_stray_word_among_numbers_is_noted(read):
         (["brick", "None", "NA", "?", " brick "], ["None", "brick"]),
         (["EU", "NA", "AS"], ["AS", "EU", "NA"]),
         (["+", "-"], ["+", "-"]),
+        (["Female", "Female", "FEMALE", "female.", "Male"], ["Female", "Male"]),
+        (["AABB", "AaBb", "aabb", "A", "a"], ["A", "AABB", "AaBb", "a", "aabb"]),
         (["TRUE", "false", "true", "None"], ["False", "True"]),
         (["x", "", "x"], ["(blank)", "x"]),
         (["120/80", "130/85"], ["120/80", "130/85"]),
@@ -112,6 +117,7 @@ def test_day_or_month_first(read):
         (["Yes", "No", "None", "yes", "Yes"], ["Yes", "No", "Yes", "Yes"]),
         (["0.5", "1.5", "0.5"], ["0.5", "1.5", "0.5"]),
         (["<script>", "a|b", "$x_1$", "50%", "=1+1"], ["<script>", "a|b", "$x_1$", "50%", "=1+1"]),
+        (["007", "7", "07"], ["007", "7", "07"]),
         (["50%", "75%"], ["50%", "75%"]),
     ],
 )
