@@ -20,8 +20,7 @@ RC: dict[Any, Any] = {
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "text.parse_math": False,  # a label such as $x_1$ is the user's text
     "text.color": INK,
-    "axes.titlesize": 9,
-    "axes.titleweight": "bold",
+    "axes.titlesize": 8.5,
     "axes.titley": 1.0,  # a fixed place saves matplotlib from measuring every tick
     "axes.linewidth": 0.6,
     "axes.spines.top": False,

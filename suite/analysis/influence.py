@@ -1,0 +1,76 @@
+"""How much a score owes to the luck of the test rows, from stored predictions."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from suite.metrics import METRICS, Answers, Average, Tally, tally
+from suite.results.schema import DatasetFacts
+
+BATCHES = 40
+FEWEST_PER_BATCH = 3
+
+
+def average_of(facts: DatasetFacts) -> Average:
+    return list(facts.classes).index(facts.positive) if facts.positive in facts.classes else "macro"
+
+
+def rows_per_group(facts: DatasetFacts) -> float:
+    """How many rows, on average, are copies of one another or share a group. The dataset's notes state both."""
+    rows, notes = facts.rows or 1, " ".join(facts.notes).replace(",", "")
+    groups = [int(count) for count in re.findall(r"rows fall in (\d+) groups", notes)]
+    groups += [rows - int(count) for count in re.findall(r"copy another: (\d+)", notes)]
+    return rows / max(min([rows, *groups]), 1)
+
+
+def scores_of(arrays: Mapping[str, np.ndarray]) -> np.ndarray | None:
+    return arrays.get("probabilities" if "probabilities" in arrays else "decisions")
+
+
+def influence(arrays: Mapping[str, np.ndarray], metric: str, facts: DatasetFacts) -> np.ndarray | None:
+    """Terms whose squares sum to the score's variance over test sets. None if the arrays cannot give them.
+
+    Two models' terms line up, so their difference does the same for the gap between the scores.
+    """
+    if "labels" not in arrays or "predicted" not in arrays or len(arrays["labels"]) < 2:
+        return None
+    labels, predicted = arrays["labels"].astype(np.intp), arrays["predicted"].astype(np.intp)
+    n_classes = max(len(facts.classes), labels.max() + 1, predicted.max() + 1)
+    if METRICS[metric].needs_scores:
+        return _by_batch(labels, predicted, arrays, metric, n_classes, average_of(facts))
+    return _by_row(labels, predicted, metric, n_classes, average_of(facts))
+
+
+def _by_row(labels: np.ndarray, predicted: np.ndarray, metric: str, n_classes: int, average: Average) -> np.ndarray:
+    """The jackknife. Rows in one cell of the confusion matrix are alike, so each cell is left out once."""
+    cells, cell_of_row = np.unique(labels * n_classes + predicted, return_inverse=True)
+    actual, called = (numbers[:, None] == np.arange(n_classes) for numbers in np.divmod(cells, n_classes))
+    whole = tally(labels, predicted, n_classes)
+    without = Tally(whole.hits - (actual & called), whole.actual - actual, whole.called - called)
+    scores = np.asarray(METRICS[metric].compute(Answers(labels, without, average)))[cell_of_row]
+    return (scores.mean() - scores) * np.sqrt(1 - 1 / len(labels))
+
+
+def _by_batch(
+    labels: np.ndarray,
+    predicted: np.ndarray,
+    arrays: Mapping[str, np.ndarray],
+    metric: str,
+    n_classes: int,
+    average: Average,
+) -> np.ndarray | None:
+    """Scores on batches of rows that each hold every class, which costs one pass where the jackknife costs many."""
+    scores, counts = scores_of(arrays), np.bincount(labels)
+    batches = min(BATCHES, counts[counts > 0].min() // FEWEST_PER_BATCH)
+    if scores is None or batches < 2:
+        return None
+    order = np.argsort(labels, kind="stable")
+    values = np.empty(batches)
+    for batch in range(batches):
+        rows = order[batch::batches]
+        counted = tally(labels[rows], predicted[rows], n_classes)
+        values[batch] = METRICS[metric].compute(
+            Answers(labels[rows], counted, average, scores[rows], "probabilities" in arrays)
+        )
+    return (values - values.mean()) / np.sqrt(batches * (batches - 1)) if np.isfinite(values).all() else None

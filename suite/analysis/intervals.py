@@ -1,0 +1,44 @@
+"""95% intervals for means over splits, for one further split, and for a proportion."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+ALPHA = 0.05
+
+
+class Estimate(NamedTuple):
+    """A value and its range. What is unknown is NaN."""
+
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+
+def t_margin(error: Any, freedom: Any) -> Any:
+    """Half the width of Student's interval, for a standard error. NaN without a degree of freedom."""
+    return stdtrit(freedom, 1 - ALPHA / 2) * error
+
+
+def mean_variance(variance: Any, splits: Any, overlap: Any) -> Any:
+    """The variance of a mean over splits, with Nadeau and Bengio's correction for the rows they share.
+
+    `overlap` is the ratio of test rows to other rows, or 0 for independent draws.
+    """
+    return variance * (1 / splits + overlap)
+
+
+def single_split_range(values: np.ndarray) -> Estimate:
+    """The mean, and the range in which one more split would fall."""
+    mean, splits = float(values.mean()), len(values)
+    margin = t_margin(values.std(ddof=1) * np.sqrt(1 + 1 / splits), splits - 1) if splits > 1 else np.nan
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def binomial(share: Any, rows: Any) -> tuple[Any, Any]:
+    """Clopper and Pearson's interval for a share of some rows."""
+    hits = share * rows
+    low = np.where(share <= 0, 0.0, betaincinv(hits, rows - hits + 1, ALPHA / 2))
+    high = np.where(share >= 1, 1.0, betaincinv(hits + 1, rows - hits, 1 - ALPHA / 2))
+    return low, high

@@ -1,0 +1,96 @@
+"""Numbers and names as readers see them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from math import isfinite
+from typing import Any
+
+from suite.analysis.intervals import Estimate
+from suite.metrics import METRICS
+
+UNKNOWN = "–"
+MOST_NAMED = 6
+
+_LABELS = {
+    **{name: metric.label for name, metric in METRICS.items()},
+    "train_accuracy": "training accuracy",
+    "train_score": "training score",
+    "dev_accuracy": "dev accuracy",
+    "dev_score": "dev score",
+    "cv_score": "cross-validated score",
+    "fit_seconds": "fit time",
+    "predict_seconds": "predict time",
+    "latency_seconds": "one-row latency",
+    "search_seconds": "search time",
+    "memory_bytes": "fit memory",
+    "n_features": "dimensions",
+    "n_samples": "training rows",
+}
+
+
+def label(column: str) -> str:
+    return _LABELS.get(column, column)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def heading(column: str) -> str:
+    return capital(label(column))
+
+
+def score(value: float) -> str:
+    return f"{value:.3f}" if isfinite(value) else UNKNOWN
+
+
+def signed(value: float, places: int = 3) -> str:
+    return f"{round(value, places) + 0.0:+.{places}f}".replace("-", "−") if isfinite(value) else UNKNOWN
+
+
+def span(estimate: Estimate, form: Any = score) -> str:
+    return f"{form(estimate.low)} to {form(estimate.high)}" if isfinite(estimate.low) else UNKNOWN
+
+
+def _in_units(value: float, units: Mapping[str, float]) -> str:
+    if not isfinite(value):
+        return UNKNOWN
+    unit = next((unit for unit, size in units.items() if value >= size), list(units)[-1])
+    return f"{float(f'{value / units[unit]:.3g}'):g} {unit}"
+
+
+def seconds(value: float) -> str:
+    return _in_units(value, {"s": 1, "ms": 1e-3, "µs": 1e-6})
+
+
+def amount(column: str, value: float) -> str:
+    """A value of any column of results, with its unit."""
+    if column.endswith("_bytes"):
+        return _in_units(value, {"GB": 1e9, "MB": 1e6, "kB": 1e3})
+    return seconds(value) if column.endswith("_seconds") else score(value)
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """As "a, b and c", or the first few and how many more."""
+    shown = list(names)
+    if len(shown) > MOST_NAMED + 1:
+        shown[MOST_NAMED:] = [f"{len(shown) - MOST_NAMED:,} more"]
+    return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
+
+
+def setting(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def settings(params: str | Mapping[str, Any]) -> str:
+    """As "C=1, kernel=rbf", from a mapping or its JSON."""
+    values = json.loads(params or "{}") if isinstance(params, str) else params
+    return ", ".join(f"{name}={setting(value)}" for name, value in values.items())

@@ -1,0 +1,139 @@
+"""A report's files: the page, the Markdown, and each figure and table on its own."""
+
+import re
+from base64 import b64encode
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader
+from tabulate import tabulate
+
+from suite.analysis.cases import parts
+from suite.analysis.findings import summary
+from suite.analysis.replication import replications
+from suite.analysis.wording import UNKNOWN
+from suite.report.document import Figure, Section, Table
+from suite.report.drawing import draw_all
+from suite.report.sections import sections
+from suite.report.style import styles
+from suite.report.subject import Subject
+from suite.report.text import latex, markdown, slug
+from suite.results.files import MANIFEST, claim, write_atomically, write_csv
+from suite.results.schema import MAIN, PartFacts, Run
+
+MOST_ROWS_SHOWN = 1000
+"""In the page and the Markdown. A table's own files hold every row."""
+PROSE_FROM = 36
+"""The length of a cell's text from which it may wrap."""
+PIXELS_PER_POINT = 1.45
+REPLICATION = ["dataset", "algorithm", "metric", "published", "measured", "low", "high", "verdict", "cause", "part"]
+
+_NUMBER = re.compile(r"[+−-]?\d[\d.,]*(%|×|†| [µm]?s†?| [kMG]B†?| ± [\d.]+)?")
+
+
+def write(run: Run, out: Path) -> Path:
+    every, looks = parts(run), styles(run.rows["algorithm"].unique())
+    subjects = [Subject(part, looks) for part in every]
+    findings = summary(run, every, subjects[0].rankings if subjects else [])
+    body = _named(sections(run, subjects))
+    figures = [block for section in body for block in section.blocks if isinstance(block, Figure)]
+    tables = [block for section in body for block in section.blocks if isinstance(block, Table)]
+    verdicts = [
+        [
+            one.claim.dataset,
+            one.claim.algorithm,
+            one.column,
+            one.published,
+            *one.measured,
+            one.verdict,
+            one.cause,
+            part.name,
+        ]
+        for part in every
+        for one in replications(part)
+    ]
+
+    names = ["index.html", "report.md", *["replication.csv"] * bool(verdicts)]
+    names += [f"figures/{figure.name}.svg" for figure in figures]
+    names += [f"tables/{table.name}.{kind}" for table in tables for kind in ("md", "tex", "csv")]
+    claim(out, names)
+
+    drawn = {figure.name: svg for figure, svg in zip(figures, draw_all(figures), strict=True)}
+    for name, svg in drawn.items():
+        write_atomically(out / "figures" / f"{name}.svg", svg)
+    texts = {table.name: _as_markdown(table) for table in tables}
+    for table in tables:
+        write_atomically(out / "tables" / f"{table.name}.md", f"{texts[table.name]}\n".encode())
+        write_atomically(out / "tables" / f"{table.name}.tex", f"{_as_latex(table)}\n".encode())
+        blanked = ([text if text != UNKNOWN else "" for text in row] for row in table.rows)
+        write_csv(out / "tables" / f"{table.name}.csv", table.header, blanked)
+    if verdicts:
+        write_csv(out / "replication.csv", REPLICATION, verdicts)
+
+    main = run.facts.parts.get(MAIN) or PartFacts()
+    title = (main.title or run.facts.name) + " (partial)" * run.facts.partial
+    context = {"title": title, "findings": findings, "notes": main.notes, "sections": body, "most": MOST_ROWS_SHOWN}
+    write_atomically(out / "report.md", _render("report.md", texts=texts, **context))
+    write_atomically(out / "index.html", _render("report.html", drawn=drawn, **context))
+    _remove_stale(out, set(names))
+    return out / "index.html"
+
+
+def _named(body: list[Section]) -> list[Section]:
+    """With names that are fit for files and anchors, and that differ."""
+    taken: Counter[tuple[type, str]] = Counter()
+
+    def unique(kind: type, name: str) -> str:
+        taken[kind, slug(name)] += 1
+        count = taken[kind, slug(name)]
+        return slug(name) if count == 1 else f"{slug(name)}.{count}"
+
+    named = []
+    for section in body:
+        prefix = "" if section.name in (MAIN, "data", "problems", "run") else f"{section.name} "
+        blocks = [replace(block, name=unique(type(block), prefix + block.name)) for block in section.blocks]
+        named.append(replace(section, name=unique(Section, section.name), blocks=blocks))
+    return named
+
+
+def _remove_stale(out: Path, current: set[str]) -> None:
+    """An earlier report's files would pass for part of this one. Only those that clfbench wrote go."""
+    for name in set((out / MANIFEST).read_text().splitlines()) - current:
+        if re.fullmatch(r"(figures|tables)/[\w.-]+\.(svg|md|tex|csv)|replication\.csv", name):
+            (out / name).unlink(missing_ok=True)
+
+
+def _alignments(table: Table) -> list[str]:
+    return [
+        "right" if all(text in ("", UNKNOWN) or _NUMBER.fullmatch(text) for text in column) else "left"
+        for column in zip(*table.rows, strict=True)
+    ]
+
+
+def _as_markdown(table: Table) -> str:
+    rows, header = [list(map(markdown, row)) for row in table.rows], list(map(markdown, table.header))
+    return tabulate(rows, header, "pipe", disable_numparse=True, colalign=_alignments(table))
+
+
+def _as_latex(table: Table) -> str:
+    rows, header = [list(map(latex, row)) for row in table.rows], list(map(latex, table.header))
+    return tabulate(rows, header, "latex_raw", disable_numparse=True, colalign=_alignments(table))
+
+
+def _image(svg: bytes) -> dict[str, object]:
+    width, height = (round(float(points) * PIXELS_PER_POINT) for points in re.findall(rb'="([\d.]+)pt"', svg[:500]))
+    return {"width": width, "height": height, "source": f"data:image/svg+xml;base64,{b64encode(svg).decode()}"}
+
+
+def _render(template: str, **context: object) -> bytes:
+    environment = Environment(
+        loader=PackageLoader("suite.report"),
+        autoescape=template.endswith(".html"),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"markdown": markdown, "alignments": _alignments, "image": _image}
+    environment.tests["table"] = lambda block: isinstance(block, Table)
+    return environment.get_template(template).render(prose_from=PROSE_FROM, **context).encode(errors="replace")
