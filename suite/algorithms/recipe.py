@@ -33,9 +33,14 @@ def build(recipe: Recipe, seed: int) -> Any:
 
 
 def as_argument(value: Any, folder: str) -> Any:
-    """A study's value as an estimator takes it. TOML has no None, so "None" stands for it."""
+    """A study's value as an estimator takes it.
+
+    TOML has neither None nor numbers as keys, so "None" stands for the one and digits for the other.
+    """
     if isinstance(value, dict) and "estimator" in value:
         return _make(Recipe(value["estimator"], value.get("params", {}), folder=folder))
+    if isinstance(value, dict) and all(isinstance(key, str) and key.isdecimal() for key in value):
+        return {int(key): each for key, each in value.items()}
     return None if isinstance(value, str) and value == "None" else value
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from suite.data.generators import BAYES_ERRORS, GENERATORS, Generated
+from suite.data.generators import BAYES_ERRORS, GENERATORS, USUAL_DIMENSION, USUAL_ROWS, Generated
 from suite.data.papers import PAPER_TABLES
 from suite.data.sample import Dataset
 from suite.data.spec import LAYOUT_KEYS, DatasetSpec
@@ -17,7 +17,8 @@ BUNDLED = {
 }
 DATASETS = [*GENERATORS, *BUNDLED, *PAPER_TABLES]
 
-_TABLE_KEYS = {"drop", "keep", "positive", "group", "order", "as_published", "outliers"}
+_GENERATOR_KEYS = {"source", "rows", "features", "dev_rows", "stand_in"}
+_TABLE_KEYS = {"stand_in", "drop", "keep", "positive", "group", "order", "as_published", "outliers"}
 
 
 def open_dataset(name: str, spec: DatasetSpec, folder: Path, raw: bool = False) -> Dataset:
@@ -28,8 +29,9 @@ def open_dataset(name: str, spec: DatasetSpec, folder: Path, raw: bool = False) 
     elif spec.data is not None:
         _allow(name, spec, "data in memory", {"data", *_TABLE_KEYS})
     elif source in GENERATORS:
-        _allow(name, spec, source, {"source", "dev_rows", *(["bayes_error"] if source in BAYES_ERRORS else [])})
-        return Generated(source, spec.bayes_error or BAYES_ERRORS.get(source), spec.dev_rows)
+        _allow(name, spec, source, {*_GENERATOR_KEYS, *(["bayes_error"] if source in BAYES_ERRORS else [])})
+        error = spec.bayes_error or BAYES_ERRORS.get(source)
+        return Generated(source, error, spec.rows or USUAL_ROWS, spec.features or USUAL_DIMENSION, spec.dev_rows)
     elif source in DATASETS:
         _allow(name, spec, source, {"source", *_TABLE_KEYS})
     else:

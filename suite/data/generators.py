@@ -62,6 +62,8 @@ BAYES_ERRORS = {"gaussians": 0.1}
 class Generated:
     source: str
     bayes_error: float | None = None
+    rows: int = USUAL_ROWS
+    features: int = USUAL_DIMENSION
     dev_rows: int | None = None
 
     @cached_property
@@ -85,16 +87,16 @@ class Generated:
         return design.count()
 
     def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
-        return sorted({Shape(n, d, n, d) for n in sizes or [USUAL_ROWS] for d in dimensions or [USUAL_DIMENSION]})
+        return sorted({Shape(n, d, n, d) for n in sizes or [self.rows] for d in dimensions or [self.features]})
 
     def sample(self, cut: Cut) -> Sample:
-        train = self._draw(cut, cut.size or USUAL_ROWS, stream=0)
+        train = self._draw(cut, cut.size or self.rows, stream=0)
         dev = self._draw(cut, self.dev_rows, stream=2) if self.dev_rows else None
         test = self._draw(cut, TEST_ROWS, stream=1)
         return Sample(train, test, dev, Strata(train.labels), np.arange(train.values.shape[1]))
 
     def _draw(self, cut: Cut, rows: int, stream: int) -> Rows:
-        problem = [cut.design.seed, cut.dimension or USUAL_DIMENSION]
+        problem = [cut.design.seed, cut.dimension or self.features]
         direction = RandomState(problem).standard_normal(problem[1])
         random = RandomState([*problem, cut.index, stream])
         points, labels = GENERATORS[self.source](

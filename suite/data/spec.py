@@ -24,8 +24,13 @@ class DatasetSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_default
     test: str | None = None
     as_published: bool = False
     """Split as a paper did: on its own test rows, if it has any, and heedless of copies and repeated subjects."""
+    stand_in: bool = False
+    """It stands in for a paper's data, so published scores get no verdict."""
     outliers: Annotated[float, Meta(gt=0)] | None = None
     bayes_error: Annotated[float, Meta(gt=0, lt=0.5)] | None = None
+    rows: Annotated[int, Meta(ge=2)] | None = None
+    """A generator's training rows and features, where the study has no `samples` or `dimensions`."""
+    features: Annotated[int, Meta(ge=1)] | None = None
     dev_rows: Annotated[int, Meta(ge=1)] | None = None
     separator: str | None = None
     decimal: str | None = None

@@ -15,7 +15,7 @@ CACHED_BYTES = 512 * 2**20
 def make_split(dataset: Dataset, cut: Cut) -> Split:
     sample, facts, seed = dataset.sample(cut), dataset.facts, cut.design.seed_of(cut.index)
     train, test, dev = sample.train, sample.test, sample.dev
-    recipe = {"categorical": sample.categorical, "scale": cut.view == "scaled", "keep": cut.dimension}
+    recipe: dict[str, Any] = {"categorical": sample.categorical, "scale": cut.view == "scaled", "keep": cut.dimension}
     prepare = None if cut.view == "raw" else Prepare(**recipe).fit(train.values, train.labels)
 
     def features(rows: Rows) -> Any:

@@ -43,7 +43,7 @@ COLUMNS: dict[str, type] = {
     "warnings": str,  # one per line
     "n_test": int,
     "part": str,
-    "varied": str,  # JSON: this row's place on a validation curve. The first key is the x-axis, the rest name the line.
+    "varied": str,  # JSON: its place on a validation curve. The first key is the x-axis; the rest name the line.
     "machine": str,  # a key of the run's `machines`
     "key": str,  # a digest of all that the row depends on; it also names the row's arrays
 }
@@ -51,7 +51,7 @@ CASE = ["part", "dataset", "algorithm", "varied", "n_features", "n_samples"]
 """The columns that are the same on every split of a case."""
 
 HISTORY: dict[str, type] = {"commit": str, "date": str, "environment": str}
-"""Further columns of rows read from asv: the commit, its ISO date, and the libraries, as "numpy 2.1.3, scipy 1.14.1"."""
+"""Further columns of rows from asv: the commit, its ISO date, and the libraries, as "numpy 2.1.3, scipy 1.14.1"."""
 
 ARRAYS = {
     "labels": "the test rows' class numbers, which index the dataset's `classes`",

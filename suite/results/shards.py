@@ -41,7 +41,7 @@ def _index(path: Path) -> list[dict[str, Any]]:
 
 def saved_rows(folder: Path) -> dict[str, Row]:
     """The newest row for each key. Those in a damaged file count as never run."""
-    rows = {}
+    rows: dict[str, Row] = {}
     for path in paths(folder):
         try:
             rows |= {entry["row"]["key"]: entry["row"] for entry in _index(path)}
@@ -70,7 +70,8 @@ class StoredArrays(Mapping[str, Mapping[str, np.ndarray]]):
 
     @cached_property
     def _found(self) -> dict[str, dict[str, np.ndarray]]:
-        found, damaged = {}, None
+        found: dict[str, dict[str, np.ndarray]] = {}
+        damaged = None
         for path in paths(self.folder):
             try:
                 found |= {key: arrays for key, arrays in _unpack(path).items() if key in self.wanted}

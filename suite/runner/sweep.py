@@ -121,16 +121,20 @@ def _facts(plan: Plan, executor: Any) -> RunFacts:
 def _searches(plan: Plan) -> dict[int, int]:
     """For each trial of a part with `params_from`, the trial whose search chooses its parameters.
 
-    That is the first split of the same dataset and algorithm: at the same dimension, else the largest, and largest size.
+    That is the same dataset and algorithm's first split at its largest size, and at the same or largest dimension.
     """
     found: dict[tuple[object, ...], int] = {}
     for number, each in enumerate(plan.trials):
         if each.recipe.grid and each.split == 0:
             found[each.part, each.dataset, each.algorithm, each.n_features] = number
             found[each.part, each.dataset, each.algorithm] = number
-    origins = {part: sweep.params_from for part, sweep in sweeps(plan.study).items()}
-    series = ((n, (origins[each.part], each.dataset, each.algorithm), each) for n, each in enumerate(plan.trials))
-    return {n: found.get((*name, each.n_features), found[name]) for n, name, each in series if name in found}
+    origins = {part: sweep.searches for part, sweep in sweeps(plan.study).items()}
+    return {
+        number: found.get((*series, each.n_features), found[series])
+        for number, each in enumerate(plan.trials)
+        for origin in origins[each.part]
+        if (series := (origin, each.dataset, each.algorithm)) in found
+    }
 
 
 def _keys(plan: Plan, searches: dict[int, int]) -> list[str]:

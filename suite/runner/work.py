@@ -43,6 +43,7 @@ def set_up(datasets: dict[str, Dataset], jobs: dict[int, Job], threads: int) -> 
 def measure_all(send: Callable[[Any], None], numbers: list[int]) -> None:
     """Sends each job's outcome and seconds as it finishes, and None as a sign of life between its steps."""
     prepared, jobs = _jobs[-1]
+    heard = monotonic()
 
     def beat() -> None:
         nonlocal heard

@@ -28,15 +28,13 @@ def choose_study(given: str | None, fallback: str) -> str:
 
 
 def load_study(source: str | Path | None, full: bool = False, **overrides: Any) -> Study:
-    """The study in a file, a built-in one, or with no source an empty one. Overrides are keys of a study; None is unset.
+    """The study in a file, a built-in one, or with no source an empty one.
 
-    `full` lays the study's [full] table over it.
+    `full` lays the study's [full] table over it. Overrides are keys of a study; None leaves one as it is.
     """
     path = None if source is None else _find(source)
-    tables = _read(path) if path else {}
-    larger = tables.pop("full", None)
-    if full and larger is None:
-        raise InputError("--full needs a [full] table in the study, and this one has none.")
+    tables = _extended(_read(path)) if path else {}
+    larger = tables.pop("full", {})
     if full:
         tables = _merged(tables, larger)
     builtin = path is None or path.parent == BUILTIN
@@ -44,12 +42,11 @@ def load_study(source: str | Path | None, full: bool = False, **overrides: Any) 
     tables["folder"] = str((Path() if builtin or not path else path.parent).resolve())
     try:
         _validate(tables, inspect.type_info(Study), "")
+        _validate_parts(tables)
         tables = _overridden(tables, {key: value for key, value in overrides.items() if value is not None})
         _validate(tables, inspect.type_info(Study), "")
     except InputError as error:
         raise InputError(f"{path.name}: {error}" if path else str(error)) from None
-    if MAIN in tables.get("part", {}):
-        raise InputError(f"A part cannot be called {MAIN!r}: that is the study's top level.")
     inherited = {key: tables[key] for key in Sweep.__struct_fields__ if key in tables and key not in _NOT_INHERITED}
     parts = {name: _merged(inherited, part, depth=3) for name, part in tables.get("part", {}).items()}
     return msgspec.convert(tables | {"part": parts}, Study)
@@ -75,6 +72,16 @@ def _read(path: Path) -> Tables:
         raise InputError(f"{path} is not valid TOML: {cause}") from None
 
 
+def _extended(tables: Tables) -> Tables:
+    """With `extends`, the built-in study of that name under these tables. A [dataset.NAME] replaces the built-in's."""
+    if (name := tables.pop("extends", None)) is None:
+        return tables
+    if str(name) not in builtin_studies():
+        raise unknown("study to extend", name, builtin_studies())
+    under = _read(builtin_studies()[name])
+    return _merged(under, tables) | {"dataset": _merged(under.get("dataset", {}), tables.get("dataset", {}), depth=1)}
+
+
 def _merged(under: Any, over: Any, depth: float = float("inf")) -> Any:
     """Tables merged down to a depth; anything else is replaced."""
     if not (depth and isinstance(under, dict) and isinstance(over, dict)):
@@ -93,6 +100,16 @@ def _overridden(tables: Tables, overrides: Tables) -> Tables:
     return _merged(tables, overrides, depth=3) | {
         "part": {name: part for name, part in parts.items() if all(part.get(key, True) for key in _NAMED)}
     }
+
+
+def _validate_parts(tables: Tables) -> None:
+    if MAIN in tables.get("part", {}):
+        raise InputError(f"A part cannot be called {MAIN!r}: that is the study's top level.")
+    origins = {name: part.get("params_from", []) for name, part in {MAIN: tables, **tables.get("part", {})}.items()}
+    searches = [name for name, origin in origins.items() if not origin]
+    for origin in origins.values():
+        for name in {origin} - {*searches} if isinstance(origin, str) else {*origin} - {*searches}:
+            raise unknown("part to take parameters from", name, searches)
 
 
 def _validate(value: Any, kind: inspect.Type, where: str) -> None:

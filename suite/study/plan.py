@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.algorithms.recipe import Recipe
 from suite.data.catalogue import DATASETS, open_dataset
@@ -55,7 +57,7 @@ def make_plan(study: Study) -> Plan:
     chosen = {part: {name: datasets[name] for name in _dataset_names(sweep, study)} for part, sweep in parts.items()}
     _require_size(sum(_most_trials(parts[part], chosen[part], len(cooked[part])) for part in parts))
     trials = [trial for part in parts for trial in _trials(part, parts[part], chosen[part], cooked[part])]
-    facts = {part: _facts(sweep, chosen[part]) for part, sweep in parts.items()}
+    facts = {part: _facts(sweep, chosen[part], study) for part, sweep in parts.items()}
     return Plan(study, datasets, trials, facts, Prepared(datasets))
 
 
@@ -67,15 +69,14 @@ def _recipes(sweep: Sweep, study: Study) -> Recipes:
         raise unknown("metric", sweep.metric, METRICS)
     for name in {name for each in sweep.published for name in each.scores} - COLUMNS.keys():
         raise unknown("published score", name, [name for name, kind in COLUMNS.items() if kind is float])
-    if sweep.params_from:
-        searches = [name for name, other in sweeps(study).items() if not other.params_from]
-        if sweep.params_from not in searches:
-            raise unknown("part to take parameters from", sweep.params_from, searches)
     for name, spec in sweep.algorithm.items():
         if spec.estimator is None and name not in ALGORITHMS:
             raise InputError(f"[algorithm.{name}] needs an estimator, or a built-in's name: {', '.join(ALGORITHMS)}")
-    names = dict.fromkeys(sweep.algorithms or sweep.algorithm or ALGORITHMS)
-    return [(name, varied, recipe) for name in names for varied, recipe in recipes(name, sweep, study.folder)]
+    return [(name, *point) for name in _algorithm_names(sweep) for point in recipes(name, sweep, study.folder)]
+
+
+def _algorithm_names(sweep: Sweep) -> list[str]:
+    return list(dict.fromkeys(sweep.algorithms or sweep.algorithm or ALGORITHMS))
 
 
 def _dataset_names(sweep: Sweep, study: Study) -> list[str]:
@@ -102,9 +103,14 @@ def _require_size(trials: int) -> None:
         raise InputError(f"The plan has {trials:,} rows, past the limit of {MOST_TRIALS:,}. Divide the study.")
 
 
-def _facts(sweep: Sweep, datasets: dict[str, Dataset]) -> PartFacts:
+def _facts(sweep: Sweep, datasets: dict[str, Dataset], study: Study) -> PartFacts:
     schemes = {name: dataset.scheme(_design(sweep)) for name, dataset in datasets.items()}
-    published = [each for each in sweep.published if each.dataset in datasets]
+    stand_ins = [name for name, spec in study.dataset.items() if spec.stand_in]
+    published = [
+        replace(each, comparable=False, cause="our data is a stand-in") if each.dataset in stand_ins else each
+        for each in sweep.published
+        if each.dataset in datasets and each.algorithm in _algorithm_names(sweep)
+    ]
     return PartFacts(title=sweep.title, notes=sweep.notes, metric=sweep.metric, schemes=schemes, published=published)
 
 
@@ -125,7 +131,8 @@ def _trials(part: str, sweep: Sweep, datasets: dict[str, Dataset], cooked: Recip
             raise InputError(f"Dataset {name!r}: samples × dimensions is past the limit of {MOST_DRAWN_CELLS:,}.")
         for algorithm, varied, recipe in cooked:
             spec = sweep.algorithm.get(algorithm, AlgorithmSpec())
-            view: Any = "raw" if spec.raw else "scaled" if spec.scale else "unscaled"
+            scale = sweep.scale if spec.scale is None else spec.scale
+            view: Any = "raw" if spec.raw else "scaled" if scale else "unscaled"
             texts = as_json(recipe.params), as_json(varied) if varied else ""
             for size, dimension, n_samples, n_features in shapes:
                 skip = ""

@@ -16,13 +16,14 @@ Extra = Literal["train", "latency", "memory", "importance", "epochs", "stages", 
 
 class AlgorithmSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     estimator: Any = None
-    """ "module:name" of a class or factory, a built-in's name, or in Python an estimator."""
+    """A class or factory as module:name, a built-in's name, or in Python an estimator."""
     params: dict[str, Any] = {}
     grid: dict[str, Values] | list[dict[str, Values]] | None = None
     budget: Count | None = None
     vary: dict[str, Values] = {}
     raw: bool = False
-    scale: bool = True
+    scale: bool | None = None
+    """Stands over the study's."""
 
 
 class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -40,12 +41,18 @@ class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     metric: str = "balanced_accuracy"
     extras: list[Extra] | None = None
+    scale: bool = True
     tune: bool | None = None
     budget: Count | None = None
     inner_splits: Annotated[int, Meta(ge=2)] = 5
-    params_from: str | None = None
+    params_from: list[str] | str = []
+    """Parts whose searches choose this one's parameters."""
     algorithm: dict[str, AlgorithmSpec] = {}
     published: list[Published] = []
+
+    @property
+    def searches(self) -> list[str]:
+        return [self.params_from] if isinstance(self.params_from, str) else self.params_from
 
 
 class Study(Sweep, kw_only=True):
