@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.ensemble import AdaBoostClassifier
 
 from suite.search.sharing import Job, Reply, Shortcut, ask, ask_all, seeded_size
@@ -21,7 +22,10 @@ def _first(model: Any, size: int) -> Any:
 
 def _serve(job: Job) -> Iterator[Reply]:
     sizes = job.by_value("n_estimators")
-    model = job.model.set_params(n_estimators=max(sizes)).fit(job.X, job.y)
+    # One stage checks the parameters and the rows, which AdaBoost would otherwise check again for every member.
+    model = job.model.set_params(n_estimators=1).fit(job.X, job.y)
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        model.set_params(n_estimators=max(sizes)).fit(job.X, job.y)
     # A stage's scores differ from the plain ones in the last digit, which is enough to make or break a tie.
     # So stages serve only clear predictions. Sizes past an early stop have no stage.
     staged = set(job.methods) == {"predict"} and len(model.classes_) > 1

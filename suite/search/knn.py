@@ -31,6 +31,17 @@ class Neighbours(NamedTuple):
     n_classes: int
 
 
+class Ties(NamedTuple):
+    """The places where a k cuts through a run of equally distant neighbours, which is start:end."""
+
+    row: np.ndarray
+    entry: np.ndarray
+    """The k's position among those asked for."""
+    k: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+
+
 def _varies(params: Params) -> tuple[str, ...]:
     known = params["metric"] in DISTANCES and params["weights"] in ("uniform", "distance", None)
     return ("n_neighbors", "weights") if known and is_count(params["n_neighbors"]) else ()
@@ -66,6 +77,10 @@ def _replies(job: Job, query: int, positions: np.ndarray, ks: np.ndarray) -> Ite
             batch = chosen[start : start + at_once]
             outputs = {}
             for method in job.methods:
+                if model.classes_.dtype.kind not in "iu":
+                    # Some releases fail on text labels with some settings, and then the candidate must fail here too.
+                    model.weights = weights
+                    getattr(model, method)(_take(rows, slice(1)))
                 outputs[method], doubtful = _vote_in_blocks(near, ks[batch], weights == "distance", method)
                 for entry in np.flatnonzero(doubtful.any(1)):
                     model.n_neighbors, model.weights = int(ks[batch[entry]]), weights
@@ -121,56 +136,68 @@ def _weights(distances: np.ndarray, weighted: bool) -> tuple[np.ndarray, np.ndar
     return weights, coincides
 
 
-def _running(values: np.ndarray) -> np.ndarray:
-    """Totals over the first 0, 1, 2, ... neighbours."""
-    totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-    np.cumsum(values, axis=-1, out=totals[..., 1:])
+def _running(near: Neighbours, weights: np.ndarray) -> np.ndarray:
+    """Votes of the first 0, 1, 2, ... neighbours, by class and row, added up in the estimator's order."""
+    n_rows, depth = weights.shape
+    totals = np.zeros((depth + 1, near.n_classes, n_rows), dtype=weights.dtype)
+    totals[np.arange(1, depth + 1), near.labels, np.arange(n_rows)[:, None]] = weights
+    for count in range(depth):  # several times faster than cumsum
+        totals[count + 1] += totals[count]
     return totals
 
 
 def _vote(near: Neighbours, ks: np.ndarray, weighted: bool, method: str) -> tuple[np.ndarray, np.ndarray]:
     """The method's output by k and row, and where it may not be the estimator's."""
     weights, whole = _weights(near.distances, weighted)
-    in_class = near.labels == np.arange(near.n_classes)[:, None, None]
-    totals = _running(in_class * weights)
-    votes = totals.take(ks, axis=-1)  # by class, row and k
-    row, entry, least, most = _tied_votes(near.distances, ks, weights, in_class, totals)
-    doubtful = np.zeros(votes.shape[1:], dtype=bool)
+    totals = _running(near, weights)
+    votes = totals[ks]
+    ties = _ties(near.distances, ks)
+    doubtful = np.zeros((len(ks), len(weights)), dtype=bool)
     if method == "predict_proba":
-        doubtful[row, entry] = (least != most).any(0)
-        shares = np.ascontiguousarray(votes.T)
-        return shares / shares.sum(-1, keepdims=True), doubtful.T
-    winner = votes.argmax(0)
+        fewest, most = _vote_range(near, ties, weights, totals)
+        doubtful[ties.entry, ties.row] = (fewest != most).any(1)
+        shares = np.ascontiguousarray(votes.transpose(0, 2, 1))
+        return shares / shares.sum(-1, keepdims=True), doubtful
+    top, winner = votes.max(1), np.zeros(doubtful.shape, dtype=near.labels.dtype)
+    for label in reversed(range(near.n_classes)):  # several times faster than argmax over a middle axis
+        np.putmask(winner, votes[:, label] == top, label)
     if weighted:
-        doubtful = ((votes >= votes.max(0) * (1 - CLOSE)).sum(0) > 1) & ~whole[:, None]
+        doubtful = ((votes >= top[:, None] * (1 - CLOSE)).sum(1) > 1) & ~whole
+    # Most ties are dismissed at a glance: the winner has a majority even without any of the tied neighbours.
+    at_stake = (ties.k - ties.start) * weights[ties.row, ties.start]
+    matters = (top[ties.entry, ties.row] - at_stake) * (2 - CLOSE) <= votes.sum(1)[ties.entry, ties.row]
+    ties = Ties(*(column[matters] for column in ties))
     # The winner must hold with its fewest votes against each rival's most. An exact draw goes to the first class.
-    leader, classes = winner[row, entry], np.arange(near.n_classes)[:, None]
-    lead = least[leader, np.arange(len(row))]
-    beaten = (most < lead * (1 - CLOSE)) | (whole[row] & (most == lead) & (classes > leader))
-    doubtful[row, entry] |= ~(beaten | (classes == leader)).all(0)
-    return winner.T, doubtful.T
+    fewest, most = _vote_range(near, ties, weights, totals)
+    leader, classes = winner[ties.entry, ties.row][:, None], np.arange(near.n_classes)
+    lead = np.take_along_axis(fewest, leader, axis=1)
+    beaten = (most < lead * (1 - CLOSE)) | (whole[ties.row, None] & (most == lead) & (classes > leader))
+    doubtful[ties.entry, ties.row] |= ~(beaten | (classes == leader)).all(1)
+    return winner, doubtful
 
 
-def _tied_votes(
-    distances: np.ndarray, ks: np.ndarray, weights: np.ndarray, in_class: np.ndarray, totals: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each row and entry of `ks` where k cuts a run of tied neighbours, with each class's fewest and most votes."""
+def _ties(distances: np.ndarray, ks: np.ndarray) -> Ties:
     n_rows, depth = distances.shape
     gap = np.ones((n_rows, depth + 1), dtype=bool)  # before each neighbour, and after the last
     gap[:, 1:-1] = distances[:, :-1] < distances[:, 1:] * (1 - CLOSE)
     row, entry = np.nonzero(~gap.take(ks, axis=1))
     k, gaps = ks[entry], np.flatnonzero(gap)
     after = gaps.searchsorted(row * (depth + 1) + k)
-    start, end = gaps[after - 1] % (depth + 1), gaps[after] % (depth + 1)
-    before, weight = totals[:, row, start], weights[row, k - 1]
-    seats, size = k - start, end - start
-    counts = _running(in_class) if len(row) else totals
-    tied = counts[:, row, end] - counts[:, row, start]
+    return Ties(row, entry, k, gaps[after - 1] % (depth + 1), gaps[after] % (depth + 1))
+
+
+def _vote_range(near: Neighbours, ties: Ties, weights: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The fewest and the most votes that each class can get, by tie and class."""
+    row, _, k, start, end = ties
+    counts = _running(near, np.ones(weights.shape, dtype=np.int32)) if len(row) else totals
+    tied = counts[end, :, row] - counts[start, :, row]
+    seats, size = (k - start)[:, None], (end - start)[:, None]
     # A run that reaches the last neighbour fetched may go on, with rows of any class.
-    closed = end < depth
+    closed = (end < weights.shape[1])[:, None]
     fewest = np.where(closed, np.maximum(seats - (size - tied), 0), 0)
     most = np.where(closed, np.minimum(seats, tied), seats)
-    return row, entry, before + fewest * weight, before + most * weight
+    before, weight = totals[start, :, row], weights[row, k - 1][:, None]
+    return before + fewest * weight, before + most * weight
 
 
 SHORTCUT = Shortcut("knn", (KNeighborsClassifier,), _varies, _serve)
