@@ -77,7 +77,7 @@ COMPARISONS = {
     "tree": Comparison(
         wine_quality, DecisionTreeClassifier(random_state=0), {"max_depth": range(1, 33)}, 2.2, rounds=5
     ),
-    "no-shortcut": Comparison(continuous, LogisticRegression(), {"C": np.logspace(-3, 3, 7)}, 1 / 1.05, rounds=15),
+    "no-shortcut": Comparison(continuous, LogisticRegression(), {"C": np.logspace(-3, 3, 7)}, 1 / 1.05, rounds=40),
 }
 
 

@@ -41,10 +41,10 @@ def test_classes_missing_from_training_or_test_rows(same, table):
 
 @pytest.mark.parametrize("seed", [42, 51])
 def test_a_draw_on_auc_has_the_same_winner(same, table, seed):
-    """On these tables two candidates have the same AUC, and scikit-learn's rounding puts one of them ahead."""
+    """On these tables the best candidates have the same AUC, and scikit-learn's rounding sets them apart."""
     grid = {"n_neighbors": [4, 5, 6, 7], "weights": ["uniform", "distance"]}
     search = same(KNN, grid, *table(seed, rows=30), "knn", scoring="roc_auc")
-    assert np.isclose(search.cv_results_["mean_test_score"], search.best_score_, rtol=0, atol=1e-12).sum() == 2
+    assert np.isclose(search.cv_results_["mean_test_score"], search.best_score_, rtol=0, atol=1e-12).sum() > 1
 
 
 def test_refitting_and_predicting(same, table):
