@@ -1,7 +1,62 @@
-"""The [check] table of a study."""
+"""The [check] table of a study: how much worse a case may get."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from suite.errors import unknown
+from suite.metrics import METRICS
+
+Allowance = Annotated[float, Meta(ge=0)]
+
+ALWAYS_JUDGED = ["accuracy", "balanced_accuracy", "f1", "auc"]
+
+
+class Overrides(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What [check.algorithm.NAME] sets for one algorithm."""
+
+    tolerance: Allowance | None = None
+    metric: dict[str, Allowance] = {}
+    time: Allowance | None = None
+    memory: Allowance | None = None
+
+    def __post_init__(self) -> None:
+        _require_metrics(self.metric)
 
 
 class Tolerances(Struct, kw_only=True, forbid_unknown_fields=True):
-    tolerance: float = 0.01
+    tolerance: Allowance = 0.01
+    """For scores, in their own units."""
+    metric: dict[str, Allowance] = {}
+    time: Allowance = 0.10
+    """A fraction of the base's time."""
+    time_floor_ms: Allowance = 1.0
+    memory: Allowance = 0.20
+    memory_floor_mb: Allowance = 2.0
+    patience: Allowance = 60.0
+    """Seconds of sampling after which a case that is still open is left inconclusive."""
+    algorithm: dict[str, Overrides] = {}
+
+    def __post_init__(self) -> None:
+        _require_metrics(self.metric)
+
+    def for_scores(self, algorithm: str, metric: str) -> dict[str, float]:
+        """The judged metrics with their tolerances: the usual ones, the study's `metric`, and any named here."""
+        own = self.algorithm.get(algorithm, Overrides())
+        judged = dict.fromkeys([*ALWAYS_JUDGED, metric], self.tolerance) | self.metric
+        if own.tolerance is not None:
+            judged = dict.fromkeys(judged, own.tolerance)
+        return judged | own.metric
+
+    def for_costs(self, algorithm: str) -> dict[str, tuple[float, float]]:
+        """By column of results: the tolerance as a fraction, and the floor in the column's unit."""
+        own = self.algorithm.get(algorithm, Overrides())
+        time = (self.time if own.time is None else own.time, self.time_floor_ms / 1e3)
+        memory = (self.memory if own.memory is None else own.memory, self.memory_floor_mb * 1e6)
+        return {"fit_seconds": time, "predict_seconds": time, "memory_bytes": memory}
+
+
+def _require_metrics(names: dict[str, float]) -> None:
+    for name in names:
+        if name not in METRICS:
+            raise unknown("metric", name, METRICS)

@@ -1,0 +1,142 @@
+"""What a side's interpreter does for the check.
+
+It is loaded under a name of its own, so both sides use this one clock while `suite` may be another commit's. It imports
+nothing from `suite.check`, and nothing that a bare scikit-learn environment lacks.
+"""
+
+import contextlib
+import gc
+import multiprocessing
+import os
+import pickle
+import platform
+import resource
+import signal
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from suite.algorithms.catalogue import ALGORITHMS
+from suite.algorithms.recipe import build
+from suite.measure import case
+from suite.measure.memory import added_bytes
+from suite.runner.child import describe
+
+CALLS = 2
+"""The first call in a process is cold, so the faster of two counts."""
+
+Send = Callable[[Any], None]
+
+
+def imported(known: frozenset[str] = frozenset()) -> dict[str, str]:
+    """The file of each loaded module."""
+    files = {name: vars(one).get("__file__") for name, one in list(sys.modules.items()) if isinstance(one, type(sys))}
+    return {name: file for name, file in files.items() if isinstance(file, str) and name not in known}
+
+
+def set_up(folder: str) -> tuple[dict[str, str], list[str]]:
+    """The versions that were really imported, and the search path."""
+    import numpy
+    import scipy
+    import sklearn
+
+    os.chdir(folder)
+    versions = {"scikit-learn": sklearn.__version__, "numpy": numpy.__version__, "scipy": scipy.__version__}
+    return {"python": platform.python_version(), **versions}, sys.path
+
+
+def definition(file: str, part: str, name: str) -> tuple[dict[str, Any], str] | None:
+    """An algorithm's recipe and its view of the data, as this side's copy of the study defines them, if it does."""
+    from suite.study.load import load_study
+    from suite.study.recipes import recipes
+
+    study = load_study(file)
+    sweep = study.part.get(part, study)
+    spec = sweep.algorithm.get(name)
+    if spec is None and name not in ALGORITHMS:
+        return None
+    _, recipe = next(recipes(name, sweep, study.folder))
+    return asdict(recipe), "raw" if spec and spec.raw else "unscaled" if spec and not spec.scale else "scaled"
+
+
+def preload(recipe: bytes) -> str:
+    """Does an estimator's imports once, for all later forks, and names its module."""
+    loaded = pickle.loads(recipe)
+    made = type(build(loaded, 0)).__module__
+    named = isinstance(loaded.estimator, str) and ":" in loaded.estimator
+    return loaded.estimator.partition(":")[0] if named else made
+
+
+def forked(send: Send, task: str, arguments: bytes) -> int:
+    """Runs a task in a new process, which sends its result and its new imports. Gives that process's exit code."""
+    gc.freeze()
+    if pid := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    try:
+        known = frozenset(sys.modules)
+        try:
+            result = {"status": "ok", **_TASKS[task](lambda: send(None), *pickle.loads(arguments))}
+        except case.Skipped as reason:
+            result = {"status": "skipped", "reason": str(reason)}
+        except BaseException as error:  # noqa: BLE001  (as in the runner, whatever an estimator raises is its result)
+            result = {"status": "failed", "reason": describe(error)}
+        for worker in multiprocessing.active_children():
+            if worker.pid:  # joblib's workers have no `kill`
+                os.kill(worker.pid, signal.SIGKILL)
+        send((result, imported(known) if len(sys.modules) != len(known) else {}))
+    finally:
+        os._exit(0)
+
+
+def _scores(beat: Callable[[], None], recipe: Any, split: Any, settings: Any) -> dict[str, Any]:
+    outcome = case.measure(recipe, split, settings, beat)
+    values = {name: value.item() if hasattr(value, "item") else value for name, value in outcome.values.items()}
+    return values | {"predicted": outcome.arrays["predicted"].tolist()}
+
+
+def _costs(beat: Callable[[], None], recipe: Any, split: Any, settings: Any, wanted: list[str]) -> dict[str, float]:
+    costs: dict[str, list[float]] = {name: [] for name in wanted}
+    for _ in range(CALLS if {"fit_seconds", "predict_seconds"} & costs.keys() else 1):
+        model = case.ready(recipe, split, settings)
+        costs.setdefault("fit_seconds", []).append(seconds_alone(case.fit_call(model, split)))
+        beat()
+        if "predict_seconds" in costs:
+            costs["predict_seconds"].append(seconds_alone(case.predict_call(model, split)))
+            beat()
+    if "memory_bytes" in costs:
+        costs["memory_bytes"].append(added_bytes(case.fit_call(case.ready(recipe, split, settings), split)))
+    return {name: min(costs[name]) for name in wanted}
+
+
+_TASKS: dict[str, Callable[..., dict[str, Any]]] = {"scores": _scores, "costs": _costs}
+
+
+def _queued() -> float:
+    """Seconds that this thread has spent waiting for a core, where the system tells."""
+    with contextlib.suppress(OSError):
+        return int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
+    return 0
+
+
+def _blocks() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+
+
+def seconds_alone(call: Callable[[], Any]) -> float:
+    """How long the call would take with the machine to itself.
+
+    That is its CPU time if it never slept or waited. Otherwise it is the wall time less the time queued for a core, which
+    counts sleeps, threads and child processes.
+    """
+    gc.collect()
+    time.sleep(1e-5)  # If even this leaves the count at 0, the system does not count, and wall time is used.
+    queued, blocks = _queued(), _blocks()
+    wall, cpu = time.perf_counter(), time.thread_time()
+    call()
+    cpu, wall = time.thread_time() - cpu, time.perf_counter() - wall
+    if 0 < blocks == _blocks():
+        return cpu
+    return max(cpu, wall - (_queued() - queued))

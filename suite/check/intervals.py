@@ -1,0 +1,67 @@
+"""Judge one cost from paired measurements, each pair from two processes of its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+TRIM = 0.2
+
+
+class Pair(NamedTuple):
+    base: float
+    head: float
+    generation: int
+    """Pairs of one generation were forked from the same two interpreters, and share any bias of those."""
+
+
+class Interval(NamedTuple):
+    low: float
+    centre: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: str
+    ratio: Interval
+    leaning: str | None
+    """ "worse" or "better" if the estimate is past the tolerance and the floor, proven or not."""
+
+
+def trimmed_interval(values: np.ndarray, risk: float) -> Interval:
+    """Tukey and McLaughlin's interval for a trimmed mean. Each end is wrong with the chance `risk`."""
+    count, cut = len(values), int(TRIM * len(values))
+    kept = np.sort(values)[cut : count - cut]
+    winsorized = values.clip(kept[0], kept[-1])
+    error = np.sqrt(winsorized.var() * count / (len(kept) * (len(kept) - 1)))
+    reach = -stdtrit(len(kept) - 1, risk) * error
+    return Interval(kept.mean() - reach, kept.mean(), kept.mean() + reach)
+
+
+def judge(pairs: Sequence[Pair], tolerance: float, floor: float, *, alarm_risk: float, miss_risk: float) -> Judgement:
+    """Say `worse` or `better` at `alarm_risk`, or else `same` at `miss_risk`, with the interval that shows it."""
+    base, head, generations = np.array(pairs).T
+    # A fit may add no memory at all, and zero has no logarithm.
+    tiny = max(floor / 100, 1e-9)
+    logs = np.log(head.clip(tiny) / base.clip(tiny))
+    limit = np.log1p(tolerance)
+    wide, narrow = trimmed_interval(logs, alarm_risk), trimmed_interval(logs, miss_risk)
+    difference = trimmed_interval(head - base, miss_risk)
+
+    sign = np.sign(wide.centre)
+    past = abs(wide.centre) > limit and sign * difference.centre > floor
+    leaning = ("worse" if sign > 0 else "better") if past else None
+    # No single pair of interpreters may carry a change: it has to hold with any one generation left out.
+    rests = [logs[generations != generation] for generation in set(generations)]
+    confirmed = len(rests) > 1 and all(sign * np.median(rest) > limit for rest in rests)
+
+    if leaning and confirmed and (wide.low > limit or wide.high < -limit):
+        verdict, shown = leaning, wide
+    elif narrow.high <= limit or difference.high <= floor:
+        verdict, shown = "same", narrow
+    else:
+        verdict, shown = "inconclusive", wide
+    return Judgement(verdict, Interval(*np.exp(np.clip(shown, -20, 20)).tolist()), leaning)

@@ -1,0 +1,112 @@
+"""Decide which costs to measure next, and when to stop. Whatever does the measuring is passed in."""
+
+import math
+import random
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+from suite.check.findings import COSTS, Case, Finding
+from suite.check.intervals import Judgement, Pair, judge
+from suite.study.tolerances import Tolerances
+
+LOOKS = (4, 7, 11, 16, 24, 36)
+"""The numbers of pairs at which a case is judged. They are fixed beforehand, so that the risk can be shared out."""
+RISK = 0.05
+"""The chance of any false `worse` in a check, were every cost right at its tolerance; and of one cost's false `same`."""
+LOOKS_FOR_GAINS = 3
+"""A cost that is shown to be no worse is sampled only this far to learn whether it is better."""
+
+Measure = Callable[[Case, str, list[str]], Mapping[str, float] | str]
+"""The named costs of a case in a new process on "base" or "head", or the reason why it failed there."""
+
+
+@dataclass
+class _Evidence:
+    case: Case
+    head_first: bool
+    pairs: dict[str, list[Pair]] = field(default_factory=lambda: {cost: [] for cost in COSTS})
+    judgements: dict[str, Judgement] = field(default_factory=dict)
+    open: list[str] = field(default_factory=lambda: list(COSTS))
+    seconds: float = 0
+    failure: Finding | None = None
+
+    def add_pair(self, measure: Measure, generation: int) -> None:
+        costs = {}
+        self.head_first = not self.head_first
+        for side in ("head", "base") if self.head_first else ("base", "head"):
+            measured = measure(self.case, side, self.open)
+            if isinstance(measured, str):
+                verdict = "broken" if side == "head" else "inconclusive"
+                note = f"the {side} failed while being timed: {measured}"
+                self.failure, self.open = Finding(self.case, "fit_seconds", verdict, note=note), []
+                return
+            costs[side] = measured
+        self.open = [cost for cost in self.open if not math.isnan(costs["base"][cost] + costs["head"][cost])]
+        for cost in self.open:
+            self.pairs[cost].append(Pair(costs["base"][cost], costs["head"][cost], generation))
+
+    def look(self, number: int, tolerances: Tolerances, n_cases: int) -> None:
+        miss_risk = RISK / len(LOOKS)
+        alarm_risk = miss_risk / (n_cases * len(COSTS))
+        limits = tolerances.for_costs(self.case.algorithm)
+        for cost in list(self.open):
+            judgement = judge(self.pairs[cost], *limits[cost], alarm_risk=alarm_risk, miss_risk=miss_risk)
+            self.judgements[cost] = judgement
+            may_gain = judgement.verdict == "same" and judgement.leaning == "better" and number < LOOKS_FOR_GAINS
+            # A suspect always gets its second look, however slow it is.
+            out_of_time = self.seconds > tolerances.patience and (number > 1 or not judgement.leaning)
+            if out_of_time or not (judgement.verdict == "inconclusive" or may_gain):
+                self.open.remove(cost)
+
+    def findings(self, tolerances: Tolerances) -> list[Finding]:
+        if self.failure:
+            return [self.failure]
+        return [
+            Finding(
+                self.case,
+                cost,
+                judgement.verdict,
+                base=median(pair.base for pair in self.pairs[cost]),
+                head=median(pair.head for pair in self.pairs[cost]),
+                tolerance=tolerances.for_costs(self.case.algorithm)[cost][0],
+                ratio=judgement.ratio.centre,
+                low=judgement.ratio.low,
+                high=judgement.ratio.high,
+                pairs=len(self.pairs[cost]),
+            )
+            for cost, judgement in self.judgements.items()
+        ]
+
+
+def compare_costs(
+    cases: Sequence[Case],
+    measure: Measure,
+    restart: Callable[[], object],
+    tolerances: Tolerances,
+    progress: Callable[[str], None],
+    clock: Callable[[], float] = time.monotonic,
+) -> list[Finding]:
+    """Sample in rounds until every cost is settled. `restart` replaces the interpreters that `measure` forks from."""
+    evidence = [_Evidence(case, head_first=index % 2 == 0) for index, case in enumerate(cases)]
+    order = random.Random(0)
+    generation = 0
+    for number, (had, wanted) in enumerate(zip((0, *LOOKS), LOOKS, strict=False), start=1):
+        unsettled = [one for one in evidence if one.open]
+        if not unsettled:
+            break
+        progress(f"Timing {len(unsettled)} of {len(cases)} cases, up to {wanted} processes a side")
+        if had and any(one.judgements[cost].leaning for one in unsettled for cost in one.open):
+            restart()
+            generation += 1
+        for _ in range(wanted - had):
+            # A round visits every case once, so that a bad moment costs each case one pair at most.
+            for one in order.sample(unsettled, len(unsettled)):
+                if one.open:
+                    start = clock()
+                    one.add_pair(measure, generation)
+                    one.seconds += clock() - start
+        for one in unsettled:
+            one.look(number, tolerances, len(cases))
+    return [finding for one in evidence for finding in one.findings(tolerances)]

@@ -1,0 +1,50 @@
+"""Pickles that other versions of NumPy and pandas can read, which their own are not."""
+
+import io
+import pkgutil
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Named:
+    """Arrives as the function that "module:name" means on the other side."""
+
+    name: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (self.name,)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return pkgutil.resolve_name(self.name)(*arguments)
+
+
+class _Plain(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        match value:
+            case np.ndarray() if value.dtype.hasobject:
+                return Named("numpy:array"), (value.tolist(), "O")
+            case np.ndarray():
+                order: Any = "F" if value.flags.f_contiguous else "C"
+                content = bytearray(value.tobytes(order))
+                return Named("numpy:ndarray"), (value.shape, value.dtype.str, content, 0, None, order)
+            case np.generic():
+                return type(value.item()), (value.item(),)
+            case pd.Series() if isinstance(value.dtype, pd.CategoricalDtype):
+                categories = value.cat.categories.tolist()
+                return Named("pandas:Categorical"), (value.tolist(), categories, value.cat.ordered)
+            case pd.Series():
+                return self.reducer_override(value.to_numpy())
+            case pd.DataFrame():
+                return Named("pandas:DataFrame"), (dict(value.items()),)
+        return super().reducer_override(value)
+
+
+def plain(value: Any) -> bytes:
+    stream = io.BytesIO()
+    _Plain(stream, protocol=5).dump(value)
+    return stream.getvalue()

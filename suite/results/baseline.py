@@ -1,0 +1,119 @@
+"""The baseline file: a run's scores, small enough to commit and to read in a diff."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from suite.errors import InputError
+from suite.metrics import METRICS
+from suite.results.files import write_atomically
+from suite.results.schema import CASE, FORMAT, MAIN, Run, require_known_format
+
+KIND = "clfbench baseline"
+DECIMALS = 6
+SPLITTING = ["seed", "test_size", "repeats"]
+"""The keys of a study that decide which rows a numbered split holds."""
+
+
+class Entry(Struct, kw_only=True, omit_defaults=True):
+    """One split of one case."""
+
+    part: str = MAIN
+    dataset: str
+    algorithm: str
+    varied: str = ""
+    n_features: int
+    n_samples: int
+    split: int
+    status: str = "ok"
+    reason: str = ""
+    labels: str = ""
+    """A digest of the test labels."""
+    predicted: str = ""
+    """A digest of the predictions."""
+    scores: dict[str, float] = {}
+
+
+class Baseline(Struct, kw_only=True):
+    kind: str = KIND
+    format: int = FORMAT
+    study: str
+    versions: dict[str, str] = {}
+    checksums: dict[str, str]
+    splitting: dict[str, dict[str, Any]] = {}
+    """By part."""
+    entries: list[Entry]
+
+
+def _digest(classes: np.ndarray | None) -> str:
+    return "" if classes is None else hashlib.sha256(np.asarray(classes, dtype="<i8").tobytes()).hexdigest()[:12]
+
+
+def _entry(row: dict[Any, Any], run: Run) -> Entry:
+    arrays = run.arrays.get(row["key"], {})
+    return Entry(
+        **{name: row[name] for name in [*CASE, "split", "status", "reason"]},
+        labels=_digest(arrays.get("labels")),
+        predicted=_digest(arrays.get("predicted")),
+        scores={name: round(row[name], DECIMALS) for name in METRICS if math.isfinite(row[name])},
+    )
+
+
+def baseline_of(run: Run) -> Baseline:
+    study = run.facts.study
+    parts = {MAIN: study} | {name: study | part for name, part in study.get("part", {}).items()}
+    return Baseline(
+        study=run.facts.name,
+        versions=run.facts.versions,
+        checksums={name: facts.checksum for name, facts in sorted(run.facts.datasets.items())},
+        splitting={name: {key: part[key] for key in SPLITTING if key in part} for name, part in parts.items()},
+        entries=[_entry(row, run) for row in run.rows.sort_values([*CASE, "split"]).to_dict("records")],
+    )
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        fields = msgspec.json.decode(path.read_bytes(), type=dict)
+    except (OSError, msgspec.DecodeError) as error:
+        raise InputError(f"{path} is damaged or is not a baseline: {error}.") from error
+    if fields.get("kind") != KIND:
+        raise InputError(f"{path} is not a clfbench baseline.")
+    require_known_format(fields.get("format"), path)
+    return fields
+
+
+def read_baseline(path: Path) -> Baseline:
+    try:
+        return msgspec.convert(_parse(path), Baseline)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} is a damaged baseline: {error}.") from error
+
+
+def require_replaceable(path: Path) -> None:
+    """Refuse a path that holds anything but a baseline."""
+    if path.exists():
+        try:
+            _parse(path)
+        except InputError as error:
+            raise InputError(f"{error} It was left as it is: move it, or choose another path.") from error
+
+
+def write_baseline(run: Run, path: str | Path) -> None:
+    """Write one line per split, in a fixed order and without times, so that only real changes show in a diff."""
+    path = Path(path)
+    require_replaceable(path)
+    if run.facts.partial:
+        raise InputError("A partial run cannot be a baseline. Finish it first.")
+    fields = msgspec.to_builtins(baseline_of(run))
+    entries = ",\n".join(f"    {json.dumps(entry)}" for entry in fields.pop("entries"))
+    heading = "".join(f'  "{name}": {json.dumps(value)},\n' for name, value in fields.items())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, f'{{\n{heading}  "entries": [\n{entries}\n  ]\n}}\n'.encode())
