@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock
+
+.PHONY: bench test lint check baseline history compare setup lock
+
+bench: setup
+	$(BIN)/clfbench run quick
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+check: setup
+	$(BIN)/clfbench check regression --base reports/baseline.json --scores-only
+
+baseline: setup
+	$(BIN)/clfbench run regression --no-report --save-baseline reports/baseline.json
+
+history: setup
+
+compare: .venv/.dev
+	$(BIN)/python -m benchmarks.compare.speed
+
+setup: .venv/.runtime
+
+lock: setup
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file requirements.lock
+
+.venv/.runtime: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: .venv/.runtime
+	$(INSTALL) --editable '.[dev,dask,parquet]'
+	touch $@
