@@ -32,7 +32,7 @@ def write_table(path: Path, rows: int) -> None:
 
 
 def measure(reader: str, path: Path) -> tuple[float, float]:
-    """CPU seconds, and the peak resident increase in MB as polled by a second thread."""
+    """CPU seconds of all threads, and the peak resident increase in MB as polled by a second thread."""
     process, done = psutil.Process(), threading.Event()
     resident = [process.memory_info().rss]
 
@@ -41,9 +41,9 @@ def measure(reader: str, path: Path) -> tuple[float, float]:
             resident.append(process.memory_info().rss)
 
     threading.Thread(target=watch, daemon=True).start()
-    start = time.thread_time()
+    start = time.process_time()
     READERS[reader](path)
-    seconds = time.thread_time() - start
+    seconds = time.process_time() - start
     done.set()
     return seconds, (max(resident) - resident[0]) / 1e6
 
