@@ -139,8 +139,10 @@ def _distinct(values: pd.Series) -> tuple[np.ndarray, list]:
 
 
 def _text(codes: np.ndarray, distinct: list, *, declared: bool = False) -> Text:
-    text = Text(codes.astype(np.int32), distinct, declared)
-    return text.respelled([tidy(value if type(value) is str else _spell(value)) for value in distinct]).without_unused()
+    cells = distinct if set(map(type, distinct)) == {str} else list(map(_spell, distinct))
+    # A key column has a million cells, and for ASCII tidying is only stripping.
+    cells = list(map(str.strip if all(map(str.isascii, cells)) else tidy, cells))
+    return Text(codes.astype(np.int32), distinct, declared).respelled(cells).without_unused()
 
 
 def _spell(value: object) -> str:

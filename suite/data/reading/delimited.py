@@ -38,6 +38,7 @@ def read_delimited(text: str, target: str | int, layout: Layout) -> Cells:
     sample = [row for line, row in rows.items() if line >= head.start]
     head, width = _align(head, sample, spaced)
     body = _from_line(text, head.start)
+    del text
 
     # Whoever writes decimal commas has to separate with something else, so among commas 1,234 is a thousand.
     decimal = layout.decimal or decimal_mark(set(chain(*sample))) or ("." if dialect.separator == "," else None)
