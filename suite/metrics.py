@@ -131,10 +131,18 @@ METRICS = {
 }
 
 
+def _scores_pairs(model: Any) -> bool:
+    """One-against-one values have a column per pair of classes. With three classes, their shape does not tell."""
+    params = model.get_params() if hasattr(model, "get_params") else {}
+    return any(name.endswith("decision_function_shape") and value == "ovo" for name, value in params.items())
+
+
 def class_scores(model: Any, features: Any, n_classes: int) -> tuple[np.ndarray | None, bool]:
     """A fitted model's scores with one column per class it knows, and whether they are probabilities."""
     probabilities = hasattr(model, "predict_proba")
     if not probabilities and not hasattr(model, "decision_function"):
+        return None, False
+    if not probabilities and n_classes > 2 and _scores_pairs(model):
         return None, False
     scores = np.asarray((model.predict_proba if probabilities else model.decision_function)(features), dtype=float)
     if scores.ndim == 1 and n_classes == 2 and not probabilities:

@@ -116,7 +116,7 @@ def _as_numbers(features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndar
         if column.dtype == "category":
             made.append((column.cat.codes.where(column.notna()), origin, True))
         elif column.dtype.kind == "M":
-            cycles = [each for each in (column.dt.month, column.dt.dayofweek, column.dt.hour) if each.nunique() > 1]
+            cycles = [each for each in (column.dt.month, column.dt.day_of_week, column.dt.hour) if each.nunique() > 1]
             made += [(each, origin, False) for each in (_days(column), *cycles)]
         else:
             made.append((column, origin, False))

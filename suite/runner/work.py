@@ -59,6 +59,6 @@ def measure_all(send: Callable[[Any], None], numbers: list[int]) -> None:
             outcome.values["status"] = "ok"
         except Skipped as reason:
             outcome = Outcome({"status": "skipped", "reason": str(reason)})
-        except Exception as error:  # noqa: BLE001
+        except (Exception, SystemExit) as error:  # noqa: BLE001
             outcome = Outcome({"status": "failed", "reason": describe(error)})
         send((outcome, monotonic() - start))

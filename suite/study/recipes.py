@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from sklearn.base import RegressorMixin
+
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.algorithms.recipe import Recipe, as_argument, build
 from suite.errors import InputError, unknown
@@ -46,6 +48,8 @@ def _try_out(name: str, recipe: Recipe, grids: list[dict[str, list[Any]]]) -> No
         model = build(recipe, 0)
         if not (hasattr(model, "fit") and hasattr(model, "predict")):
             raise InputError(f"{type(model).__name__} is not a classifier: it needs fit and predict methods.")
+        if isinstance(model, RegressorMixin):
+            raise InputError(f"{type(model).__name__} is a regressor, not a classifier.")
         _require_valid(model)
         for grid in grids:
             for parameter, values in grid.items():
