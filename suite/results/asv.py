@@ -95,7 +95,7 @@ def _rows(results: Results, benchmarks: dict[str, Any]) -> list[dict[str, Any]]:
             values[key] |= tracked.cell(method, number)
             if number is None:
                 failures[key].append(method)
-            elif stats and stats.get("repeat", tracked.LEAST_SAMPLES) < tracked.LEAST_SAMPLES:
+            elif method.startswith("time_") and stats and stats["repeat"] < tracked.LEAST_SAMPLES:
                 values[key]["warnings"] = FEW_SAMPLES
     shared = {
         "commit": results.commit_hash,

@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import statistics
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,7 +43,8 @@ class Method:
     def value(self, case: tuple) -> float:
         instance = self.owner()
         instance.setup(*case)
-        return getattr(instance, self.name)(*case)
+        value = getattr(instance, self.name)(*case)
+        return statistics.median(value["samples"]) if isinstance(value, dict) else value
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ A benchmark names one by its algorithm, dataset, dimension and training rows, an
 """
 
 import copy
+import gc
 import hashlib
 import math
 import pickle
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -36,6 +38,8 @@ from suite.tracking import checkout
 
 SHARED = Path("clfbench-cases")
 """In the working directory that asv gives to all the processes of one run, and deletes afterwards."""
+MEMORY_MARGIN = 100_000
+"""Resident memory varies by about this many bytes between runs of the same code."""
 
 
 class Skip(NotImplementedError):
@@ -55,13 +59,18 @@ class Cases:
 
     def __post_init__(self) -> None:
         first = (trial for trial in self.plan.trials if trial.split == 0)
-        self._trials = {(one.algorithm, one.dataset, one.n_features, one.n_samples): one for one in first}
+        self.trials = {(one.algorithm, one.dataset, one.n_features, one.n_samples): one for one in first}
         self._threads = ThreadpoolController()
+        if sys.argv[1:2] == ["run_server"]:
+            # This is the process that asv forks. In each child, setting the limit would start BLAS threads that spin
+            # beside the timed call, and collecting garbage would copy the whole heap.
+            self._limit_threads()
+            gc.freeze()
 
     @property
     def params(self) -> list[list]:
         """asv's axes. They do not depend on which algorithms this commit has."""
-        dimensions, samples = (sorted({case[axis] for case in self._trials}) for axis in (2, 3))
+        dimensions, samples = (sorted({case[axis] for case in self.trials}) for axis in (2, 3))
         return [self.algorithms, list(self.plan.datasets), dimensions, samples]
 
     @property
@@ -98,9 +107,21 @@ class Cases:
         values = self._measured(case)
         return {name: round(1 - values[name], DIGITS) for name, metric in METRICS.items() if metric.higher_is_better}
 
-    def memory(self, *case: Any) -> float:
-        """The bytes that a fit adds."""
-        return self._measured(case).get("memory_bytes", math.nan)
+    def memory(self, *case: Any) -> dict[str, Any] | float:
+        """The bytes that a fit adds, measured once, between the ends of a margin of error.
+
+        asv takes an error only in the form of samples, and records their median. Given a bare number, it would call
+        a few more pages on a small fit a regression. With this margin it takes about 1 MB.
+        """
+        added = self._measured(case)["memory_bytes"]
+        if math.isnan(added):
+            return added
+        return {"samples": [added - MEMORY_MARGIN, added, added + MEMORY_MARGIN], "number": 1}
+
+    def _limit_threads(self) -> None:
+        for library in self._threads.lib_controllers:
+            if library.num_threads != self.plan.study.threads:
+                library.set_num_threads(self.plan.study.threads)
 
     def _fresh(self, case: tuple, trial: Trial, split: Split) -> Any:
         ready = partial(measuring.ready, trial.recipe, split, trial.settings)
@@ -126,10 +147,10 @@ class Cases:
         """A case's data, with the threads limited from now on. Only a case that cannot be run is skipped."""
         if case[0] in self.unusable:
             raise self.unusable[case[0]]
-        trial = self._trials.get(case)
+        trial = self.trials.get(case)
         if trial is None or trial.skip:
             raise Skip(trial.skip if trial else "the dataset does not come in this size")
-        self._threads.limit(limits=self.plan.study.threads)
+        self._limit_threads()
         try:
             yield trial, self.plan.split(trial)
         except measuring.Skipped as skipped:

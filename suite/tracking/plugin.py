@@ -32,6 +32,7 @@ class Pinned(Environment):
         self._pins = [f"{name.removeprefix('pip+')}=={version}" for name, version in requirements.items()]
         if loose := [name for name, version in requirements.items() if not version]:
             raise util.UserError(f"Give {', '.join(loose)} an exact version in the matrix, or asv cannot record it.")
+        self._requirements = requirements
         super().__init__(conf, python, requirements, tagged_env_vars)
 
     def run(self, args: list[str], **options: Any) -> Any:
