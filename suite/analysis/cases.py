@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from suite.analysis.history import newest
-from suite.analysis.intervals import Estimate, binomial, mean_variance, t_margin
+from suite.analysis.intervals import Estimate, binomial, mean_variance, resolved, t_margin
 from suite.metrics import METRICS
 from suite.results.schema import CASE, COLUMNS, MAIN, DatasetFacts, PartFacts, Run, Scheme
 
@@ -140,6 +140,7 @@ class Part:
         )
         n_test = pd.Series(columns["n_test"], dtype=float).groupby(numbers).mean().to_numpy()
         overlap = np.array([self.overlap(key[0], rows, key[-1]) for key, rows in zip(keys, n_test, strict=True)])
+        variance = resolved(variance, n_test[:, None])
         margin = t_margin(np.sqrt(mean_variance(variance, count.clip(1), overlap[:, None])), count - 1)
         unbounded = ["cross_entropy"] + ["train_score", "dev_score", "cv_score"] * (self.metric == "cross_entropy")
         low, high = (

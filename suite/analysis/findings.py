@@ -17,6 +17,7 @@ from suite.results.schema import Run
 MOST_DATASETS = 8
 MOST_CHANGES = 5
 NOTABLE_LOSS = 0.05
+NOTABLE_SECONDS = 0.01
 
 
 def findings(run: Run) -> list[str]:
@@ -45,7 +46,9 @@ def trends(part: Part) -> list[str]:
 
 
 def _answer(part: Part, ranking: Ranking) -> str:
-    metric, where = label(part.metric), f"On {ranking.dataset},"
+    cases = part.largest[ranking.dataset]
+    size = f" ({cases[0].n_samples:,} rows × {cases[0].n_features})" * (len(cases) < len(part.plain[ranking.dataset]))
+    metric, where = label(part.metric), f"On {ranking.dataset}{size},"
     if not ranking.standings:
         return f"{where} no algorithm has a complete {metric}, so none is ranked."
     best, *others = ranking.standings
@@ -60,8 +63,8 @@ def _answer(part: Part, ranking: Ranking) -> str:
     if not others:
         return f"{where} {name} has {result}."
     if ranking.has_winner:
-        text = f"{where} {name} is best, with {result}, and beats {listed(o.case.algorithm for o in others[:1])}"
-        text += " and all the rest." if len(others) > 1 else "."
+        beaten = "all the others" if len(others) > 1 else others[0].case.algorithm
+        text = f"{where} {name} is best, with {result}, and beats {beaten}."
     elif tied:
         text = f"{where} {name} scores best, with {result}, but {listed(tied)} cannot be told apart from it."
     else:
@@ -127,12 +130,18 @@ def _dimension_loss(part: Part) -> list[str]:
     ]
 
 
+def _rises_clearly(times: list[float]) -> bool:
+    """Calls shorter than this, or that do not slow down at every step, show mostly the clock's noise."""
+    return len(times) > 2 and times == sorted(times) and times[-1] >= NOTABLE_SECONDS
+
+
 def _steepest(part: Part) -> list[str]:
     slopes = [
         (slope, line)
         for cases in part.along("n_samples").values()
         for line in grouped(cases, lambda case: case.algorithm).values()
-        if len(line) > 2 and (slope := exponent(line, "n_samples", "fit_seconds").value) > 0.5
+        if _rises_clearly([case["fit_seconds"].value for case in line])
+        and (slope := exponent(line, "n_samples", "fit_seconds").value) > 0.5
     ]
     if not slopes:
         return []

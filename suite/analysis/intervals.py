@@ -29,10 +29,17 @@ def mean_variance(variance: Any, splits: Any, overlap: Any) -> Any:
     return variance * (1 / splits + overlap)
 
 
-def single_split_range(values: np.ndarray) -> Estimate:
+def resolved(variance: Any, n_test: Any) -> Any:
+    """A variance between splits, of at least half a test row. Small test sets often give equal scores by chance."""
+    return np.where(np.isnan(variance), np.nan, np.fmax(variance, (0.5 / np.maximum(n_test, 1)) ** 2))
+
+
+def single_split_range(values: np.ndarray, n_test: float) -> Estimate:
     """The mean, and the range in which one more split would fall."""
     mean, splits = float(values.mean()), len(values)
-    margin = t_margin(values.std(ddof=1) * np.sqrt(1 + 1 / splits), splits - 1) if splits > 1 else np.nan
+    if splits < 2:
+        return Estimate(mean)
+    margin = float(t_margin(np.sqrt(resolved(values.var(ddof=1), n_test) * (1 + 1 / splits)), splits - 1))
     return Estimate(mean, mean - margin, mean + margin)
 
 

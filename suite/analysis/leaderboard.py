@@ -47,7 +47,7 @@ def board(part: Part, ranking: Ranking, scores: tuple[str, ...] = ()) -> Board:
 
 def _against_best(ranking: Ranking, standing: Standing) -> str:
     if standing.behind is None:
-        return "highest, not shown to beat chance" if ranking.at_chance else "best"
+        return "highest" if ranking.at_chance else "best"
     return "untested" if not standing.behind.tested else "worse" if standing.behind.differs else "cannot tell"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from math import isfinite, nan
 
 import numpy as np
@@ -17,7 +17,7 @@ TOLERATED_LOSS = 0.02
 CHEAPER = 2
 """How many times as fast an algorithm must be to count as cheaper, so that noise in the clock recommends nothing."""
 NEARLY_INDEPENDENT = 1.1
-"""Rows per group. With more, single rows say too little about a score's variance, and only the folds are trusted."""
+"""Rows per group. With more, single rows give only a bound on a score's variance, and the folds may give less."""
 _AT_CHANCE_WHEN_CONSTANT = ("accuracy", "balanced_accuracy", "auc")
 
 
@@ -134,15 +134,16 @@ def _tester(part: Part, dataset: str) -> Callable[[Case, Case | None, str], Gap]
     """A test of one case's score less another's, or less nothing, that reads each case's predictions once."""
     scheme, facts = part.scheme(dataset), part.dataset(dataset)
     bunching = rows_per_group(facts)
-    sharpens = scheme in ("folds", "holdout") and bunching < NEARLY_INDEPENDENT
+    # What groups of geometric sizes, each of identical rows, would do to a standard error.
+    inflation = (2 * bunching - 1) ** 0.5
 
     @cache
     def influences(case: Case, metric: str) -> list[np.ndarray]:
-        if not (sharpens or scheme == "fixed" or case.count(metric) == 1):
+        if scheme in ("draws", "time") and case.count(metric) > 1:
             return []
         scored = zip(part.arrays(case), part.values(case, metric), strict=True)
         found = [influence(arrays, metric, facts) for arrays, value in scored if isfinite(value)]
-        usable = [terms * bunching**0.5 for terms in found if terms is not None]
+        usable = [terms * inflation for terms in found if terms is not None]
         return usable if len(usable) == len(found) else []
 
     def gap(first: Case, second: Case | None, metric: str) -> Gap:
@@ -153,6 +154,8 @@ def _tester(part: Part, dataset: str) -> Callable[[Case, Case | None, str], Gap]
         gaps, n_test = gaps[np.isfinite(gaps)], float(part.values(first, "n_test").mean())
         if not len(gaps):
             return Gap(nan, nan, nan)
-        return paired_gap(gaps, scheme, part.overlap(dataset, n_test, first.n_samples), n_test, terms)
+        test = partial(paired_gap, gaps, scheme, part.overlap(dataset, n_test, first.n_samples), n_test)
+        # Without the rows a single test set has no p-value, and the comparison keeps the first.
+        return min([test(terms), test()], key=lambda one: one.p) if bunching >= NEARLY_INDEPENDENT else test(terms)
 
     return gap

@@ -54,8 +54,8 @@ def _measured(part: Part, case: Case, column: str) -> Estimate:
         return Estimate(case[column].value)
     is_share = METRICS[column if column in METRICS else part.metric].higher_is_better or column.endswith("accuracy")
     values = part.values(case, column)
+    rows = case.n_samples if column.startswith(("train", "cv")) else part.values(case, "n_test").mean()
     if is_share and (part.scheme(case.dataset) == "fixed" or len(values) == 1):
-        rows = case.n_samples if column.startswith(("train", "cv")) else part.values(case, "n_test").mean()
         return Estimate(float(values.mean()), *map(float, binomial(values.mean(), rows)))
-    mean, low, high = single_split_range(values)
+    mean, low, high = single_split_range(values, rows)
     return Estimate(mean, float(np.maximum(low, 0)), float(np.minimum(high, 1 if is_share else np.inf)))

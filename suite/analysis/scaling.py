@@ -23,10 +23,14 @@ def exponent(cases: Sequence[Case], axis: str, column: str) -> Estimate:
     return Estimate(slope, slope - margin, slope + margin)
 
 
-def forecast(cases: Sequence[Case]) -> float:
-    """Fit time at ten times the rows of the last of these cases, which rise in size. Never less than was measured."""
+def forecast(cases: Sequence[Case]) -> tuple[float, float]:
+    """Fit time at ten times the rows of the last of these cases, which rise in size: by the trend, and if linear.
+
+    Fixed costs make a trend flatter than linear, which it cannot stay. The second is never below the first.
+    """
     slope = exponent(cases[-FORECAST_FROM:], "n_samples", "fit_seconds").value
-    return float(cases[-1]["fit_seconds"].value * FORECAST_FACTOR ** np.maximum(slope, 0))
+    by_trend, if_linear = cases[-1]["fit_seconds"].value * FORECAST_FACTOR ** np.maximum(slope, [0, 1])
+    return float(by_trend), float(if_linear)
 
 
 def pareto(costs: Sequence[float], gains: Sequence[float]) -> list[int]:

@@ -40,6 +40,10 @@ def heading(column: str) -> str:
     return capital(label(column))
 
 
+def class_name(name: str) -> str:
+    return f"class {name}" if len(name) < 3 and not name.isalpha() else name
+
+
 def score(value: float) -> str:
     return f"{value:.3f}" if isfinite(value) else UNKNOWN
 
@@ -55,8 +59,9 @@ def span(estimate: Estimate, form: Any = score) -> str:
 def _in_units(value: float, units: Mapping[str, float]) -> str:
     if not isfinite(value):
         return UNKNOWN
+    value = float(f"{value:.3g}")
     unit = next((unit for unit, size in units.items() if value >= size), list(units)[-1])
-    return f"{float(f'{value / units[unit]:.3g}'):g} {unit}"
+    return f"{value / units[unit]:g} {unit}"
 
 
 def seconds(value: float) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from suite.analysis.wording import class_name
 from suite.report.document import Axis, Figure, Line, Panel, flowing
 from suite.report.style import COLOURS, Style, nth
 from suite.report.text import shortened
@@ -61,7 +62,7 @@ def distributions(datasets: dict[str, DatasetFacts]) -> list[Figure]:
         bars = partial(_paint_classes, counts)
         panels = [Panel(["Classes"], _names_across("", classes), Axis("Rows", "count"), paint=bars)]
         panels += [_column(*pair) for pair in islice(facts.distributions.items(), most)]
-        key = {f"class {label}": replace(nth(n), marker="") for n, label in enumerate(classes[: len(COLOURS)])}
+        key = {class_name(label): replace(nth(n), marker="") for n, label in enumerate(classes[: len(COLOURS)])}
         note = f"Rows by class, and {len(panels) - 1} of the {len(facts.columns)} columns." if panels[1:] else ""
         note += f" Columns show the first {len(COLOURS)} classes." * (len(classes) > len(COLOURS) and bool(note))
         title = f"Distributions in {name}"

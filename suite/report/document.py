@@ -1,12 +1,13 @@
 """What a report is made of. Text in it is plain; each output escapes it in its own way."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from suite.report.style import Style
 
 MOST_COLUMNS = 4
+USUAL_SIZE = (1.95, 1.65)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Figure:
     note: str
     panels: Sequence[Panel | None]
     columns: int = MOST_COLUMNS
-    size: tuple[float, float] = (1.85, 1.55)
+    size: tuple[float, float] = USUAL_SIZE
     """Of one panel's plotting area, in inches."""
     key: Mapping[str, Style] = field(default_factory=dict)
     """Entries of the legend beyond those that its lines give."""
@@ -88,11 +89,34 @@ def in_columns(
     columns = [column for column in columns if any(column)]
     figures = []
     for start in range(0, len(columns), MOST_COLUMNS):
-        some = columns[start : start + MOST_COLUMNS]
-        panels = [panel for row in zip(*some, strict=True) if any(row) for panel in row]
-        count = len(some) if len(some) > 1 else MOST_COLUMNS
-        figures.append(Figure(name, title + ", continued" * bool(start), note, panels, count, **more))
+        some, suffix = columns[start : start + MOST_COLUMNS], ", continued" * bool(start)
+        rows = [row for row in zip(*map(_said_once, some), strict=True) if any(row)]
+        if len(some) > 1:
+            panels = [panel for row in rows for panel in _labelled_once(row)]
+            figures.append(Figure(name, title + suffix, note, panels, len(some), **more))
+        else:
+            figures += flowing(name, title + suffix, note, [panel for panel in some[0] if panel], **more)
     return figures
+
+
+def _said_once(column: Sequence[Panel | None]) -> list[Panel | None]:
+    """With a title only at the top, and an x label that all share only at the bottom."""
+    panels = [panel for panel in column if panel]
+    shared = len({panel.x.label for panel in panels}) == 1
+    return [
+        panel
+        and replace(
+            panel,
+            title=panel.title if panel is panels[0] else (),
+            x=replace(panel.x, label="") if shared and panel is not panels[-1] else panel.x,
+        )
+        for panel in column
+    ]
+
+
+def _labelled_once(row: Sequence[Panel | None]) -> list[Panel | None]:
+    first = next(panel for panel in row if panel)
+    return [panel if panel is first or not panel else replace(panel, y=replace(panel.y, label="")) for panel in row]
 
 
 def flowing(name: str, title: str, note: str, panels: Sequence[Panel], **more: Any) -> list[Figure]:

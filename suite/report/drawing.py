@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator, NullLocator
 
 from suite.analysis.wording import seconds
-from suite.report.document import Axis, Figure, Panel
+from suite.report.document import USUAL_SIZE, Axis, Figure, Panel
 from suite.report.style import RC, Style
 from suite.report.text import shortened
 
@@ -28,7 +28,10 @@ LETTER = 0.072
 """A generous mean width of a letter."""
 TEXT_LINE = 0.16
 EDGE = 0.08
-RIGHT = 0.22
+RIGHT = 0.18
+KEY_WIDTH = 6
+"""A legend may widen a narrow figure to this."""
+
 SLANT = 40
 LONGEST_TICK = 28
 LONGEST_KEY = 44
@@ -72,7 +75,7 @@ def draw(figure: Figure) -> bytes:
 
 
 def _longest_tick(axis: Axis) -> float:
-    letters = max(map(len, axis.ticks.values()), default=0) if axis.ticks is not None else 6
+    letters = max(map(len, axis.ticks.values()), default=0) if axis.ticks else 5 if axis.scale == "linear" else 6
     return LETTER * min(letters, LONGEST_TICK)
 
 
@@ -84,42 +87,47 @@ def _room_below(panel: Panel) -> float:
     return 0.2 + _longest_tick(panel.x) * np.sin(np.radians(SLANT)) * panel.x.slanted
 
 
-def _compose(figure: Figure) -> matplotlib.figure.Figure:
+def _margin_left(panel: Panel, width: float) -> float:
+    reach = _longest_tick(panel.x) * np.cos(np.radians(SLANT)) - width / 2 / len(panel.x.ticks or "x")
+    return EDGE + max(_room_left(panel) + TEXT_LINE * bool(panel.y.label), reach * panel.x.slanted)
+
+
+def _key(figure: Figure) -> dict[str, Style]:
     panels = [panel for panel in figure.panels if panel]
-    columns = min(figure.columns, len(figure.panels))
-    rows = ceil(len(figure.panels) / columns)
-    # A figure of one or two panels has room for larger ones.
-    width, height = np.multiply(figure.size, 1.35 if len(figure.panels) <= 2 and figure.size[0] < 2.5 else 1)
-    left = EDGE + max(_room_left(panel) + TEXT_LINE * bool(panel.y.label) for panel in panels)
-    slanted = [_longest_tick(p.x) * np.cos(np.radians(SLANT)) - width / 2 / len(p.x.ticks or "x") for p in panels]
-    left = max(left, *(reach * panel.x.slanted for reach, panel in zip(slanted, panels, strict=True)))
-    below = EDGE + max(_room_below(panel) + TEXT_LINE * bool(panel.x.label) for panel in panels)
-    above = EDGE + TEXT_LINE * max(len(panel.title) for panel in panels) + 0.04
-    across, down = left + width + RIGHT, above + height + below
+    lines = [*(line for panel in panels for line in panel.lines), *(panel.rule for panel in panels if panel.rule)]
+    return {line.label: line.style for line in lines if line.label} | dict(figure.key)
 
-    key = {line.label: line.style for panel in panels for line in panel.lines if line.label}
-    key |= {panel.rule.label: panel.rule.style for panel in panels if panel.rule and panel.rule.label}
-    key |= figure.key
-    entry = 0.62 + LETTER * min(max(map(len, key), default=0), LONGEST_KEY)
-    whole_width = max(across * columns, entry * min(len(key), 2))
+
+def _compose(figure: Figure) -> matplotlib.figure.Figure:
+    placed = {divmod(place, figure.columns): panel for place, panel in enumerate(figure.panels) if panel}
+    rows, columns = np.max(list(placed), axis=0) + 1
+    # A figure of one or two columns has room for larger panels.
+    width, height = np.multiply(figure.size, (1.55, 1.25) if columns <= 2 and figure.size == USUAL_SIZE else 1)
+    left, above, below = np.zeros(columns), np.zeros(rows), np.zeros(rows)
+    for (row, column), panel in placed.items():
+        left[column] = max(left[column], _margin_left(panel, width))
+        above[row] = max(above[row], EDGE + TEXT_LINE * len(panel.title))
+        below[row] = max(below[row], EDGE + _room_below(panel) + TEXT_LINE * bool(panel.x.label))
+    rights, bottoms = np.cumsum(left + width + RIGHT), np.cumsum(above + height + below)
+
+    key = _key(figure)
+    entry = 0.6 + LETTER * min(max(map(len, key), default=0), LONGEST_KEY)
+    whole_width = max(rights[-1], min(entry * len(key), max(KEY_WIDTH, entry)))
     key_rows = ceil(len(key) / max(int(whole_width / entry), 1))
-    whole_height = down * rows + (0.185 * key_rows + 0.1) * bool(key)
+    whole = np.array([whole_width, bottoms[-1] + (0.185 * key_rows + 0.12) * bool(key)])
 
-    canvas = matplotlib.figure.Figure((whole_width, whole_height))
-    indent = (whole_width - across * columns) / 2
-    for place, panel in enumerate(figure.panels):
-        if panel:
-            row, column = divmod(place, columns)
-            x, y = indent + column * across + left, (rows - 1 - row) * down + below
-            axes = canvas.add_axes((x / whole_width, y / whole_height, width / whole_width, height / whole_height))
-            _fill(axes, panel, width, height)
+    canvas = matplotlib.figure.Figure(tuple(whole))
+    for (row, column), panel in placed.items():
+        x = (whole_width - rights[-1]) / 2 + rights[column] - RIGHT - width
+        y = bottoms[-1] - bottoms[row] + below[row]
+        _fill(canvas.add_axes(tuple(np.array([x, y, width, height]) / np.tile(whole, 2))), panel, width, height)
     if key:
         _legend(canvas, key, ceil(len(key) / key_rows))
     return canvas
 
 
 def _legend(canvas: matplotlib.figure.Figure, key: dict[str, Style], columns: int) -> None:
-    handles = [Line2D([], [], markersize=5.5, **asdict(style)) for style in key.values()]
+    handles = [Line2D([], [], markersize=5, **asdict(style)) for style in key.values()]
     # Matplotlib would drop a label that starts with an underscore.
     legend = canvas.legend(handles, ["-"] * len(key), loc="upper center", ncols=columns, columnspacing=1.4)
     for text, label in zip(legend.get_texts(), key, strict=True):
@@ -132,7 +140,7 @@ def _fill(axes: Any, panel: Panel, width: float, height: float) -> None:
             axes.set(**{f"{name}scale": "log"})
             getattr(axes, f"{name}axis").set_minor_locator(NullLocator())
     for line in panel.lines:
-        size = 4 if line.style.linestyle else 6.5
+        size = 3.4 if line.style.linestyle else 5.8
         axes.plot(line.x, line.y, markersize=size, markevery=line.every, **asdict(line.style))
     if panel.rule:
         axes.axhline(panel.rule.y, linewidth=0.9, color=panel.rule.style.color, linestyle=panel.rule.style.linestyle)
@@ -166,7 +174,7 @@ def _mark(target: Any, axis: Axis, view: tuple[float, float], length: float) -> 
     if ticks is None and axis.scale in ("log", "seconds"):
         ticks = {tick: seconds(tick) if axis.scale == "seconds" else f"{tick:g}" for tick in _log_ticks(*view)}
     elif ticks is None:
-        places = MaxNLocator(5, steps=[1, 2, 5, 10], integer=axis.scale == "count").tick_values(*view)
+        places = MaxNLocator(7, steps=[1, 2, 5, 10], integer=axis.scale == "count").tick_values(*view)
         inside = [tick for tick in np.round(places, 12) + 0.0 if min(view) <= tick <= max(view)]
         decimals = max((len(f"{tick:.10f}".rstrip("0").partition(".")[2]) for tick in inside), default=0)
         ticks = {tick: f"{tick:,.{decimals}f}".replace("-", "−") for tick in inside}

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from suite.analysis.cases import Case
-from suite.analysis.ranking import BASELINE
 from suite.analysis.wording import label
 from suite.report.document import Axis, Figure, Line, Panel, flowing, in_columns
 from suite.report.ranking_figures import ROW, names_down
@@ -55,7 +54,7 @@ def stages(subject: Subject) -> list[Figure]:
 def importance(subject: Subject) -> list[Figure]:
     stored, panels, tallest = _stored(subject, "importance"), [], 0
     for dataset, cases in subject.largest.items():
-        losses = {c.algorithm: np.mean(stored[c], axis=0) for c in cases if c in stored and c.algorithm != BASELINE}
+        losses = {c.algorithm: np.mean(stored[c], axis=0) for c in cases if c in stored}
         if not losses:
             continue
         overall = np.mean(list(losses.values()), axis=0)

@@ -12,6 +12,7 @@ from suite.analysis import curves
 from suite.analysis.cases import Case
 from suite.analysis.influence import average_of
 from suite.analysis.ranking import BASELINE
+from suite.analysis.wording import class_name
 from suite.metrics import confusion
 from suite.report.document import Axis, Figure, Line, Panel, flowing, in_columns
 from suite.report.style import COLOURS, INK, Style, nth
@@ -37,7 +38,7 @@ def class_curves(subject: Subject) -> list[Figure]:
     def panel(dataset: str, cases: list[Case], compute: Callable[..., Any], x: str, y: str) -> Panel | None:
         average, lines = average_of(part.dataset(dataset)), []
         for case in cases:
-            if case.algorithm != BASELINE and case.status == "ok" and (curve := compute(part.arrays(case), average)):
+            if case.status == "ok" and (curve := compute(part.arrays(case), average)):
                 style, every = subject.styles[case.algorithm], 1 if compute is curves.calibration else 0.3
                 lines.append(Line(case.algorithm, style, curve[0], curve[1], every=every))
         if not lines:
@@ -104,7 +105,7 @@ def _paint_boundary(arrays: Any, axes: Any) -> None:
     )
     for number in np.unique(labels).tolist():
         style = nth(number)
-        axes.plot(*points[:MOST_POINTS][labels == number].T, style.marker, color=style.color, markersize=2.5)
+        axes.plot(*points[:MOST_POINTS][labels == number].T, style.marker, color=style.color, markersize=2)
 
 
 def boundaries(subject: Subject) -> list[Figure]:
@@ -119,7 +120,7 @@ def boundaries(subject: Subject) -> list[Figure]:
             if case.n_samples == rows and "boundary" in (arrays := part.arrays(case)[0])
         ]
         classes = list(part.dataset(dataset).classes)[: len(COLOURS)]
-        key = {f"class {name}": replace(nth(number), linestyle="") for number, name in enumerate(classes)}
+        key = {class_name(name): replace(nth(number), linestyle="") for number, name in enumerate(classes)}
         title, note = f"Decision boundaries on {dataset}", f"On the first split, with up to {MOST_POINTS} test rows."
         figures += flowing(
             f"boundaries {dataset}", title, note, panels[:MOST_PANELS], size=(1.5, 1.5), key=key, columns=5

@@ -9,7 +9,7 @@ from suite.analysis.ranking import BASELINE, Standing
 from suite.analysis.ranks import MeanRanks, mean_ranks
 from suite.analysis.scaling import pareto
 from suite.analysis.wording import listed, p_value
-from suite.report.document import Axis, Figure, Line, Panel, flowing
+from suite.report.document import USUAL_SIZE, Axis, Figure, Line, Panel, flowing
 from suite.report.style import INK, Style
 from suite.report.subject import MOST_ALGORITHMS, MOST_DATASETS, Subject, axis_of
 
@@ -43,14 +43,22 @@ def intervals(subject: Subject) -> list[Figure]:
         "Each algorithm's own 95% interval. Two that overlap can still differ, since the test in the table above "
         "compares them on the same rows."
     )
-    return flowing("ranking", "Scores with intervals", note, panels, columns=2, size=(3.2, ROW * tallest + 0.2))
+    return flowing(
+        "ranking",
+        "Scores with intervals",
+        note,
+        panels,
+        columns=2,
+        size=(3.2 if panels[1:] else 4.8, ROW * tallest + 0.2),
+    )
 
 
 def costs(subject: Subject) -> list[Figure]:
     part, panels = subject.part, []
     for ranking in subject.rankings[:MOST_DATASETS]:
         cases: list[Case] = [one.case for one in ranking.standings if one.case.algorithm != BASELINE]
-        cases = [case for case in cases if case.seconds > 0][:MOST_ALGORITHMS]
+        timed = {case for case in cases[:MOST_ALGORITHMS] if case.seconds > 0}
+        cases = [case for case in part.largest[ranking.dataset] if case in timed]
         if len(cases) < 2:
             continue
         x, y = [case.seconds for case in cases], [case[part.metric].value for case in cases]
@@ -64,7 +72,7 @@ def costs(subject: Subject) -> list[Figure]:
         axes = Axis("Fit + predict time", "seconds"), axis_of(part.metric)
         panels.append(Panel([ranking.dataset], *axes, [front, *points], subject.bayes(ranking.dataset, part.metric)))
     note = "At the largest size and dimension. No algorithm is both faster and better than one on the front."
-    return flowing("cost", "Score against cost", note, panels)
+    return flowing("cost", "Score against cost", note, panels, size=(5, 3) if len(panels) == 1 else USUAL_SIZE)
 
 
 def _cliques(ranks: list[float], difference: float) -> list[tuple[int, int]]:

@@ -43,9 +43,9 @@ def _part(subject: Subject, main: bool) -> Section:
         blocks += [table for ranking in subject.rankings for table in tables.leaderboard(part, ranking)]
     if main:
         blocks += ranking_figures.intervals(subject) if not swept else []
-    blocks += tables.error_rates(part) + tables.chosen(part)
+    blocks += tables.chosen(part)
     if ranked:
-        blocks += tables.generalization(part) + tables.other_measures(part)
+        blocks += tables.error_rates(part) + tables.generalization(part) + tables.other_measures(part)
     scores = list(dict.fromkeys([*tables.HEADLINE * main, part.metric]))
     learning = sweep_figures.learning(subject)
     blocks += [*sweep_figures.against(subject, "n_features", scores), *tables.along(part, "n_features")]

@@ -9,7 +9,7 @@ COLOURS = (
     *("#a96b59", "#e76300", "#b9ac70", "#92dadd", "#717581"),
 )
 """Petroff's ten colours for colour-blind readers, which matplotlib ships as `petroff10`."""
-MARKERS = "os^DvPX<>*h"
+MARKERS = "os^DvPX<>*p"
 """One more than the colours, so that no pair of colour and marker comes round before the 111th style."""
 DASHES = ("-", "--", "-.")
 INK = "#222222"
@@ -35,7 +35,7 @@ RC: dict[Any, Any] = {
     "ytick.major.size": 0,
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
-    "lines.markeredgewidth": 0,
+    "lines.markeredgewidth": 0.8,
     "legend.frameon": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "clfbench",  # the same rows give the same bytes
@@ -49,11 +49,14 @@ class Style:
     color: str = INK
     marker: str = ""
     linestyle: str = "-"
+    fillstyle: str = "full"
 
 
 def nth(index: int) -> Style:
     lap, colour = divmod(index, len(COLOURS))
-    return Style(COLOURS[colour], MARKERS[index % len(MARKERS)], DASHES[lap % len(DASHES)])
+    return Style(
+        COLOURS[colour], MARKERS[index % len(MARKERS)], DASHES[lap % len(DASHES)], "none" if lap % 2 else "full"
+    )
 
 
 def styles(algorithms: Iterable[str]) -> dict[str, Style]:

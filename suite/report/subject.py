@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from suite.analysis.cases import COSTS, Case, Part
-from suite.analysis.ranking import Ranking, rankings
+from suite.analysis.ranking import BASELINE, Ranking, rankings
 from suite.analysis.wording import heading
 from suite.report.document import Axis, Line
 from suite.report.style import INK, Style
@@ -30,8 +30,10 @@ class Subject:
 
     @cached_property
     def _algorithms(self) -> set[str]:
+        """Not the baseline, unless it is alone: it lies so far from the rest that it would squeeze them together."""
         leaders = (one.case.algorithm for ranking in self.rankings[:1] for one in ranking.standings)
-        return set(islice(dict.fromkeys([*leaders, *(case.algorithm for case in self.part.cases)]), MOST_ALGORITHMS))
+        names = dict.fromkeys([*leaders, *(case.algorithm for case in self.part.cases)])
+        return set(islice((name for name in names if name != BASELINE), MOST_ALGORITHMS)) or set(names)
 
     def drawn(self, by_dataset: Mapping[str, list[Case]]) -> dict[str, list[Case]]:
         kept = (
@@ -48,7 +50,9 @@ class Subject:
         """Says so if figures leave something out."""
         cases = self.part.cases
         over = [f"{MOST_DATASETS} datasets"] * (len({case.dataset for case in cases}) > MOST_DATASETS)
-        over += [f"{MOST_ALGORITHMS} algorithms"] * (len({case.algorithm for case in cases}) > MOST_ALGORITHMS)
+        over += [f"{MOST_ALGORITHMS} algorithms"] * (
+            len({case.algorithm for case in cases} - {BASELINE}) > MOST_ALGORITHMS
+        )
         return [f"Figures draw only {' and '.join(over)}. The tables hold them all."] * bool(over)
 
     def bayes(self, dataset: str, column: str) -> Line | None:

@@ -16,6 +16,7 @@ from suite.analysis.scaling import FORECAST_FACTOR, FORECAST_FROM, exponent, for
 from suite.analysis.wording import UNKNOWN, heading, label, score, seconds, settings, signed, span
 from suite.metrics import METRICS
 from suite.report.document import Table
+from suite.results.schema import MAIN
 
 HEADLINE = ("accuracy", "f1", "auc")
 TIMES = ("fit_seconds", "predict_seconds")
@@ -185,14 +186,16 @@ def exponents(part: Part) -> list[Table]:
         "Time grows as training rows, or dimensions, to this power, with the other at its largest: 1 is linear and 2 "
         "quadratic. The margins are 95% intervals. Fixed costs pull the exponents of very short calls toward 0."
     )
-    return table("exponents", "Fitted exponents of time", header, rows, note, folded=len(rows) > 24)
+    return table(
+        "exponents", "Fitted exponents of time", header, rows, note, folded=len(rows) > 48 or part.name != MAIN
+    )
 
 
 def forecasts(part: Part) -> list[Table]:
     rows = [
         [
             *(dataset, name, f"{line[-1].n_samples:,}", cell(line[-1], "fit_seconds")),
-            *(f"{line[-1].n_samples * FORECAST_FACTOR:,}", seconds(forecast(line))),
+            *(f"{line[-1].n_samples * FORECAST_FACTOR:,}", " to ".join(dict.fromkeys(map(seconds, forecast(line))))),
         ]
         for dataset, cases in part.along("n_samples").items()
         if not part.dataset(dataset).generated
@@ -201,8 +204,8 @@ def forecasts(part: Part) -> list[Table]:
     ]
     header = ["Dataset", "Algorithm", "Rows", "Measured fit time", "Forecast at rows", "Forecast fit time"]
     note = (
-        f"A forecast, not a measurement: it extends the trend of the {FORECAST_FROM} largest sizes. It runs low where "
-        "fixed costs still dominate, or where the data would outgrow memory."
+        f"A forecast, not a measurement: it extends the trend of the {FORECAST_FROM} largest sizes. Where that trend "
+        "is flatter than linear, the range runs up to linear growth."
     )
     return table("forecast", "Forecast of fit time at ten times the rows", header, rows, note)
 
