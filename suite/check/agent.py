@@ -25,10 +25,10 @@ from suite.measure import case
 from suite.measure.memory import added_bytes
 from suite.runner.child import describe
 
-CALLS = 2
-"""The first call in a process is cold, so the faster of two counts."""
+TURN = signal.SIGUSR1
 
 Send = Callable[[Any], None]
+Costs = dict[str, float]
 
 
 def imported(known: frozenset[str] = frozenset()) -> dict[str, str]:
@@ -71,44 +71,78 @@ def preload(recipe: bytes) -> str:
 
 
 def forked(send: Send, task: str, arguments: bytes) -> int:
-    """Runs a task in a new process, which sends its result and its new imports. Gives that process's exit code."""
+    """Runs a task in a new process, and gives that process's exit code.
+
+    The process sends None as a sign of life, its id when it waits for its turn, and each result with its new imports.
+    """
     gc.freeze()
     if pid := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     try:
-        known = frozenset(sys.modules)
-        try:
-            result = {"status": "ok", **_TASKS[task](lambda: send(None), *pickle.loads(arguments))}
-        except case.Skipped as reason:
-            result = {"status": "skipped", "reason": str(reason)}
-        except BaseException as error:  # noqa: BLE001  (as in the runner, whatever an estimator raises is its result)
-            result = {"status": "failed", "reason": describe(error)}
+        for job in pickle.loads(arguments):
+            known = frozenset(sys.modules)
+            try:
+                result = {"status": "ok", **_TASKS[task](send, *job)}
+            except case.Skipped as reason:
+                result = {"status": "skipped", "reason": str(reason)}
+            except BaseException as error:  # noqa: BLE001  (as in the runner: whatever an estimator raises is a result)
+                result = {"status": "failed", "reason": describe(error)}
+            send((result, imported(known) if len(sys.modules) != len(known) else {}))
         for worker in multiprocessing.active_children():
             if worker.pid:  # joblib's workers have no `kill`
                 os.kill(worker.pid, signal.SIGKILL)
-        send((result, imported(known) if len(sys.modules) != len(known) else {}))
     finally:
         os._exit(0)
 
 
-def _scores(beat: Callable[[], None], recipe: Any, split: Any, settings: Any) -> dict[str, Any]:
-    outcome = case.measure(recipe, split, settings, beat)
+def _others_seconds() -> float:
+    """CPU time of other threads and of ended child processes."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() - time.thread_time() + children.ru_utime + children.ru_stime
+
+
+def _scores(send: Send, recipe: Any, split: Any, settings: Any) -> dict[str, Any]:
+    before = _others_seconds()
+    outcome = case.measure(recipe, split, settings, lambda: send(None))
+    parallel = _others_seconds() - before > 2e-4 or bool(multiprocessing.active_children())
     values = {name: value.item() if hasattr(value, "item") else value for name, value in outcome.values.items()}
-    return values | {"predicted": outcome.arrays["predicted"].tolist()}
+    return values | {"predicted": outcome.arrays["predicted"].tolist(), "parallel": parallel}
 
 
-def _costs(beat: Callable[[], None], recipe: Any, split: Any, settings: Any, wanted: list[str]) -> dict[str, float]:
-    costs: dict[str, list[float]] = {name: [] for name in wanted}
-    for _ in range(CALLS if {"fit_seconds", "predict_seconds"} & costs.keys() else 1):
+def _costs(send: Send, recipe: Any, split: Any, settings: Any, calls: dict[str, int], core: int | None) -> Costs:
+    """The mean of each cost over its number of calls. Each cost is one turn, after a turn to warm up in."""
+
+    def fit(meter: Callable[[Any], float]) -> float:
+        nonlocal model
         model = case.ready(recipe, split, settings)
-        costs.setdefault("fit_seconds", []).append(seconds_alone(case.fit_call(model, split)))
-        beat()
-        if "predict_seconds" in costs:
-            costs["predict_seconds"].append(seconds_alone(case.predict_call(model, split)))
-            beat()
-    if "memory_bytes" in costs:
-        costs["memory_bytes"].append(added_bytes(case.fit_call(case.ready(recipe, split, settings), split)))
-    return {name: min(costs[name]) for name in wanted}
+        return meter(case.fit_call(model, split))
+
+    def predict(meter: Callable[[Any], float]) -> float:
+        return meter(case.predict_call(model, split))
+
+    def turn(step: Callable[..., float], meter: Callable[[Any], float], count: int) -> float:
+        send(os.getpid())
+        signal.sigwait([TURN])
+        values = []
+        for _ in range(count):
+            send(None)
+            values.append(step(meter))
+        return sum(values) / count
+
+    model = None
+    signal.pthread_sigmask(signal.SIG_BLOCK, [TURN])
+    if core is not None:
+        os.sched_setaffinity(0, {core})
+    time.sleep(1e-5)  # If the count of blocks is still 0 after this, the system keeps none.
+    turn(fit, seconds_alone, 1)
+    if "predict_seconds" in calls:
+        turn(predict, seconds_alone, 1)
+    ways = {
+        "fit_seconds": (fit, seconds_alone),
+        "predict_seconds": (predict, seconds_alone),
+        "memory_bytes": (fit, added_bytes),
+    }
+    return {name: turn(*ways[name], count) for name, count in calls.items()}
 
 
 _TASKS: dict[str, Callable[..., dict[str, Any]]] = {"scores": _scores, "costs": _costs}
@@ -128,11 +162,10 @@ def _blocks() -> int:
 def seconds_alone(call: Callable[[], Any]) -> float:
     """How long the call would take with the machine to itself.
 
-    That is its CPU time if it never slept or waited. Otherwise it is the wall time less the time queued for a core, which
-    counts sleeps, threads and child processes.
+    That is its CPU time if it never slept or waited. Otherwise it is the wall time less the time queued for a core,
+    which counts sleeps, threads and child processes.
     """
     gc.collect()
-    time.sleep(1e-5)  # If even this leaves the count at 0, the system does not count, and wall time is used.
     queued, blocks = _queued(), _blocks()
     wall, cpu = time.perf_counter(), time.thread_time()
     call()

@@ -2,21 +2,21 @@
 
 import tempfile
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.check import summary
 from suite.check.findings import Finding, worst_first
-from suite.check.live import Interpreter
+from suite.check.interpreter import Crew, Setup
 from suite.check.output import FILES, write_outputs
+from suite.check.proof import Proof, prove
 from suite.check.sampling import compare_costs
 from suite.check.scores import Scores, compare_scores
+from suite.check.scoring import Scorer
 from suite.check.sides import HERE, Live, Stored, open_sides
+from suite.check.turns import Timer
 from suite.errors import unknown
 from suite.results.files import claim
 from suite.runner.sweep import sweep
@@ -26,7 +26,6 @@ from suite.study.spec import Study
 MOST_TERMINAL_ROWS = 20
 ALWAYS_SHOWN = ["python", "scikit-learn", "numpy", "scipy"]
 
-T = TypeVar("T")
 Progress = Callable[[str], None]
 
 
@@ -54,13 +53,15 @@ def check(
     named = dict.fromkeys([*ALGORITHMS, *(name for part in sweeps(study).values() for name in part.algorithm)])
     for name in study.check.algorithm.keys() - named:
         raise unknown("algorithm under [check.algorithm]", name, named)
-    with tempfile.TemporaryDirectory(prefix="clfbench-") as scratch, ExitStack() as stack:
-        sides = dict(
-            zip(("base", "head"), open_sides(study, base, head, Path(scratch).resolve(), progress), strict=True)
-        )
+    with tempfile.TemporaryDirectory(prefix="clfbench-") as scratch, closing(Crew()) as crew:
+        old, new = open_sides(study, base, head, Path(scratch).resolve(), progress)
         claim(out, FILES)
-        comparison = _compare(study, sides, scores_only, progress, stack)
-    comparison = replace(comparison, strict=strict)
+        findings, proofs = _compare(study, {"base": old, "head": new}, scores_only, progress, crew)
+    notes = list(dict.fromkeys([*proofs["base"].notes, *proofs["head"].notes]))
+    if not scores_only and Stored in (type(old), type(new)):
+        notes.append("Time and memory were not judged, since a side is stored.")
+    setups = _setups(proofs["base"], proofs["head"])
+    comparison = summary.Comparison(study.name, old.label, new.label, findings, strict, setups, notes)
     write_outputs(comparison, out)
 
     rows, sentences = summary.table(comparison.findings), summary.sentences(comparison)
@@ -73,63 +74,40 @@ def check(
 
 
 def _compare(
-    study: Study, sides: Mapping[str, Stored | Live], scores_only: bool, progress: Progress, stack: ExitStack
-) -> summary.Comparison:
+    study: Study, sides: Mapping[str, Stored | Live], scores_only: bool, progress: Progress, crew: Crew
+) -> tuple[list[Finding], dict[str, Proof]]:
     scores = {name: side.scores for name, side in sides.items() if isinstance(side, Stored)}
-    notes = ["Times and memory were not judged: that needs both sides measured now."] * bool(scores and not scores_only)
-    live: dict[str, Interpreter] = {}
+    scorers: dict[str, Scorer] = {}
     if len(scores) < 2:
         plan = _without_extras(make_plan(study))
         progress(f"Scoring {len(plan.trials)} fits a side")
         for name, side in sides.items():
-            if isinstance(side, Live) and side.label == HERE and scores and not side.root:
+            if isinstance(side, Live) and side.label == HERE and scores:
                 scores[name] = Scores.of(sweep(plan, None))
             elif isinstance(side, Live):
-                live[name] = Interpreter(side, plan)
-                stack.callback(live[name].close)
-        scores |= _together(live, lambda name: live[name].score(is_base=name == "base"))
+                scorers[name] = Scorer(crew.hire(Setup.of(side, plan)), may_lack=name == "base")
+        scores |= zip(scorers, crew.together(Scorer.score, scorers.values()), strict=True)
 
     metrics = {name: part.metric for name, part in sweeps(study).items()}
     findings = compare_scores(scores["base"], scores["head"], study.check, metrics)
-    if len(live) == 2 and not scores_only:
-        cases = live["base"].timeable & live["head"].timeable & {f.case for f in findings if f.compared}
-        restart = partial(_together, live, lambda name: live[name].restart())
-        findings += compare_costs(
-            sorted(cases), lambda case, name, wanted: live[name].costs(case, wanted), restart, study.check, progress
-        )
-
-    versions = {name: side.baseline.versions for name, side in scores.items()}
-    sources: dict[str, dict[str, str]] = {"base": {}, "head": {}}
-    for name, interpreter in live.items():
-        versions[name], sources[name], unused = interpreter.prove()
-        notes += [f"No case imported {package}, so this check says nothing about it." for package in unused]
-    rooted = [side for side in sides.values() if isinstance(side, Live) and side.root]
-    if rooted and not any(sources.values()) and not any(side.suite.is_relative_to(side.root) for side in rooted):
-        notes.append("No estimator of the study comes from this repository, so only its definitions could differ.")
-    shared = versions["base"].keys() & versions["head"].keys()
-    asked = [name for side in sides.values() if isinstance(side, Live) for name in side.asked]
-    differing = sorted(name for name in shared if versions["base"][name] != versions["head"][name])
-    setups = _side_by_side(versions, [*(name for name in ALWAYS_SHOWN if name in shared), *asked, *differing])
-    own = _side_by_side(sources, [*sources["base"], *sources["head"]]) if len(live) == 2 else {}
-    setups |= {f"the source of {name}": pair for name, pair in own.items()}
-    labels = sides["base"].label, sides["head"].label
-    return summary.Comparison(study.name, *labels, worst_first(findings), False, setups, list(dict.fromkeys(notes)))
-
-
-def _side_by_side(values: Mapping[str, Mapping[str, str]], names: list[str]) -> dict[str, tuple[str, str]]:
-    return {name: (values["base"].get(name, "none"), values["head"].get(name, "none")) for name in names}
+    if len(scorers) == 2 and not scores_only:
+        timer = Timer(crew, scorers["base"], scorers["head"])
+        cases = sorted(timer.cases & {finding.case for finding in findings if finding.compared})
+        findings += compare_costs(cases, timer.measure, timer.restart, study.check, progress)
+    proofs = {name: Proof(side.baseline.versions) for name, side in scores.items()}
+    return worst_first(findings), proofs | {name: prove(one.interpreter.setup) for name, one in scorers.items()}
 
 
 def _without_extras(plan: Plan) -> Plan:
     return replace(plan, trials=[replace(each, settings=replace(each.settings, extras=())) for each in plan.trials])
 
 
-def _together(live: Mapping[str, Interpreter], work: Callable[[str], T]) -> dict[str, T]:
-    """Does untimed work on both sides at once."""
-    with ThreadPoolExecutor() as pool:
-        try:
-            return dict(zip(live, pool.map(work, live), strict=True))
-        except BaseException:
-            for interpreter in live.values():
-                interpreter.stop()
-            raise
+def _setups(base: Proof, head: Proof) -> dict[str, tuple[str, str]]:
+    """The main libraries, those asked for, any others that differ, and the estimators' files."""
+    shared = base.versions.keys() & head.versions.keys()
+    differing = sorted(name for name in shared if base.versions[name] != head.versions[name])
+    names = [*(name for name in ALWAYS_SHOWN if name in shared), *base.asked, *head.asked, *differing]
+    setups = {name: (base.versions.get(name, "none"), head.versions.get(name, "none")) for name in names}
+    for name in sorted(base.sources.keys() & head.sources.keys()):
+        setups[f"the source of {name}"] = base.sources[name], head.sources[name]
+    return setups

@@ -1,14 +1,25 @@
 """Hold what a side really imported against what it was meant to run."""
 
 import json
+from dataclasses import dataclass, field
 from importlib.metadata import Distribution
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from suite.check.environments import installed
+from suite.check.interpreter import Setup
 from suite.check.sides import Live
 from suite.errors import InputError
+
+
+@dataclass(frozen=True)
+class Proof:
+    versions: dict[str, str]
+    asked: list[str] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)
+    """By algorithm, the repository's file that its estimator came from."""
+    notes: list[str] = field(default_factory=list)
 
 
 def _modules(distribution: Distribution) -> set[str]:
@@ -29,7 +40,7 @@ def _loaded(distribution: Distribution, files: dict[str, str]) -> dict[str, bool
     return {name: files[name] in own for name in inside & files.keys()}
 
 
-def require_proof(side: Live, files: dict[str, str], distributions: dict[str, Distribution]) -> None:
+def _require_honest(side: Live, files: dict[str, str], distributions: dict[str, Distribution]) -> None:
     """Refuses a side that ran other code than its label says. `files` gives the file of each imported module."""
 
     def refuse(name: str, problem: str) -> InputError:
@@ -48,6 +59,18 @@ def require_proof(side: Live, files: dict[str, str], distributions: dict[str, Di
             raise refuse(name, f"which hides {package} {one.version}.")
 
 
-def unused(side: Live, files: dict[str, str], distributions: dict[str, Distribution]) -> list[str]:
-    """The packages that were asked for and that no case imported."""
-    return [name for name in side.asked if name in distributions and not _modules(distributions[name]) & files.keys()]
+def prove(setup: Setup) -> Proof:
+    side, files, distributions = setup.side, setup.files, installed(setup.path)
+    _require_honest(side, files, distributions)
+    asked = [name for name in side.asked if name in distributions]
+    unused = [name for name in asked if not _modules(distributions[name]) & files.keys()]
+    notes = [f"No case imported {name}, so this check says nothing about it." for name in unused]
+    sources = {}
+    if side.root:
+        for algorithm, module in setup.modules.items():
+            file = Path(files.get(module, "/")).resolve()
+            if file.is_relative_to(side.root) and "site-packages" not in file.parts:
+                sources[algorithm] = file.relative_to(side.root).as_posix()
+        if side.redirect and not sources and not side.suite.is_relative_to(side.root):
+            notes.append(f"No estimator of the study came from this repository at {side.label}.")
+    return Proof({name: one.version for name, one in distributions.items()} | setup.versions, asked, sources, notes)

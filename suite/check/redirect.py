@@ -57,7 +57,7 @@ class Redirect:
             if folder.is_relative_to(self.export):
                 built = self.tree / folder.relative_to(self.export) / stem
                 if any(Path(f"{built}{suffix}").exists() for suffix in EXTENSION_SUFFIXES):
-                    raise ImportError(f"{UNBUILT}, and {name} is one", name=name)
+                    raise ImportError(f"{UNBUILT}, and {name} is one.", name=name)
                 if stem == "_version" and built.with_suffix(".py").exists():
                     return spec_from_file_location(name, built.with_suffix(".py"))
         return None

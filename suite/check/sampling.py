@@ -2,10 +2,10 @@
 
 import math
 import random
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
+from typing import NamedTuple
 
 from suite.check.findings import COSTS, Case, Finding
 from suite.check.intervals import Judgement, Pair, judge
@@ -14,12 +14,25 @@ from suite.study.tolerances import Tolerances
 LOOKS = (4, 7, 11, 16, 24, 36)
 """The numbers of pairs at which a case is judged. They are fixed beforehand, so that the risk can be shared out."""
 RISK = 0.05
-"""The chance of any false `worse` in a check, were every cost right at its tolerance; and of one cost's false `same`."""
+"""The chance of any false `worse` in a check, were all costs at their tolerance; and of one cost's false `same`."""
 LOOKS_FOR_GAINS = 3
 """A cost that is shown to be no worse is sampled only this far to learn whether it is better."""
 
-Measure = Callable[[Case, str, list[str]], Mapping[str, float] | str]
-"""The named costs of a case in a new process on "base" or "head", or the reason why it failed there."""
+
+class Request(NamedTuple):
+    """Asks for some costs of a case, from one new process on each side."""
+
+    case: Case
+    costs: list[str]
+    head_first: bool
+
+
+class Sample(NamedTuple):
+    """Each side's costs, or the reason why it failed, and how long both took."""
+
+    base: Mapping[str, float] | str
+    head: Mapping[str, float] | str
+    seconds: float
 
 
 @dataclass
@@ -32,20 +45,17 @@ class _Evidence:
     seconds: float = 0
     failure: Finding | None = None
 
-    def add_pair(self, measure: Measure, generation: int) -> None:
-        costs = {}
-        self.head_first = not self.head_first
-        for side in ("head", "base") if self.head_first else ("base", "head"):
-            measured = measure(self.case, side, self.open)
-            if isinstance(measured, str):
-                verdict = "broken" if side == "head" else "inconclusive"
-                note = f"the {side} failed while being timed: {measured}"
-                self.failure, self.open = Finding(self.case, "fit_seconds", verdict, note=note), []
-                return
-            costs[side] = measured
-        self.open = [cost for cost in self.open if not math.isnan(costs["base"][cost] + costs["head"][cost])]
+    def add(self, sample: Sample, generation: int) -> None:
+        base, head, seconds = sample
+        self.seconds, self.head_first = self.seconds + seconds, not self.head_first
+        if isinstance(base, str) or isinstance(head, str):
+            verdict, side, why = ("inconclusive", "base", base) if isinstance(base, str) else ("broken", "head", head)
+            note = f"the {side} failed while being timed: {why}"
+            self.failure, self.open = Finding(self.case, "fit_seconds", verdict, note=note), []
+            return
+        self.open = [cost for cost in self.open if not math.isnan(base[cost] + head[cost])]
         for cost in self.open:
-            self.pairs[cost].append(Pair(costs["base"][cost], costs["head"][cost], generation))
+            self.pairs[cost].append(Pair(base[cost], head[cost], generation))
 
     def look(self, number: int, tolerances: Tolerances, n_cases: int) -> None:
         miss_risk = RISK / len(LOOKS)
@@ -82,11 +92,10 @@ class _Evidence:
 
 def compare_costs(
     cases: Sequence[Case],
-    measure: Measure,
+    measure: Callable[[list[Request]], Sequence[Sample]],
     restart: Callable[[], object],
     tolerances: Tolerances,
     progress: Callable[[str], None],
-    clock: Callable[[], float] = time.monotonic,
 ) -> list[Finding]:
     """Sample in rounds until every cost is settled. `restart` replaces the interpreters that `measure` forks from."""
     evidence = [_Evidence(case, head_first=index % 2 == 0) for index, case in enumerate(cases)]
@@ -102,11 +111,10 @@ def compare_costs(
             generation += 1
         for _ in range(wanted - had):
             # A round visits every case once, so that a bad moment costs each case one pair at most.
-            for one in order.sample(unsettled, len(unsettled)):
-                if one.open:
-                    start = clock()
-                    one.add_pair(measure, generation)
-                    one.seconds += clock() - start
+            due = [one for one in order.sample(unsettled, len(unsettled)) if one.open]
+            samples = measure([Request(one.case, one.open, one.head_first) for one in due])
+            for one, sample in zip(due, samples, strict=True):
+                one.add(sample, generation)
         for one in unsettled:
             one.look(number, tolerances, len(cases))
     return [finding for one in evidence for finding in one.findings(tolerances)]

@@ -61,7 +61,7 @@ def _has_changed(finding: Finding) -> bool:
 
 
 def table(findings: list[Finding]) -> list[list[str]]:
-    """A row for all that is worth a look. A case's scores with one verdict share a row, which shows the largest change."""
+    """A row for all that is worth a look. A case's scores with one verdict share a row, with the largest change."""
     remarked = {f.case for f in findings if f.measure in METRICS and f.verdict != "same"}
     groups: dict[tuple[Case, str, str], list[Finding]] = defaultdict(list)
     for f in findings:

@@ -6,7 +6,7 @@ from scipy.stats import ttest_ind
 
 from suite.check.findings import Case
 from suite.check.intervals import Pair, judge, trimmed_interval
-from suite.check.sampling import LOOKS, compare_costs
+from suite.check.sampling import LOOKS, Sample, compare_costs
 from suite.study.tolerances import Overrides, Tolerances
 
 
@@ -19,7 +19,7 @@ class Machine:
         self.outliers, self.second, self.bias = outliers, second, list(bias)
         self.now, self.calls, self.restarts = 0.0, [], 0
 
-    def measure(self, case, side, wanted=()):
+    def measure(self, case, side):
         cost = self.seconds * np.exp(self.random.normal(0, self.noise) + self.drift * np.sin(self.now / 2))
         cost *= self.random.uniform(2, 6) if self.random.random() < self.outliers else 1
         cost *= self.second if len(self.calls) % 2 else 1
@@ -29,12 +29,16 @@ class Machine:
         self.calls.append((case, side))
         return {"fit_seconds": cost, "predict_seconds": 1e-4, "memory_bytes": 0}
 
+    def pair(self, request):
+        start, order = self.now, ["head", "base"] if request.head_first else ["base", "head"]
+        return Sample(**{side: self.measure(request.case, side) for side in order}, seconds=self.now - start)
+
     def restart(self):
         self.restarts += 1
 
     def check(self, cases=24, **tolerances):
         cases = [Case("main", "d", "a", "", 2, rows) for rows in range(cases)]
-        found = compare_costs(cases, self.measure, self.restart, Tolerances(**tolerances), len, lambda: self.now)
+        found = compare_costs(cases, lambda due: [*map(self.pair, due)], self.restart, Tolerances(**tolerances), len)
         return [finding for finding in found if finding.measure == "fit_seconds"]
 
 
@@ -131,5 +135,5 @@ def test_a_slow_case_stops_when_patience_runs_out_but_is_still_confirmed():
 def test_a_failure_while_timing_is_reported(side, verdict):
     machine = Machine(0)
     works = machine.measure
-    machine.measure = lambda case, at, _: "it crashed" if (case.n_samples, at) == (1, side) else works(case, at)
+    machine.measure = lambda case, at: "it crashed" if (case.n_samples, at) == (1, side) else works(case, at)
     assert [f.verdict for f in machine.check(cases=3)] == ["same", verdict, "same"]
