@@ -24,3 +24,17 @@ class Search(_Case):
 
     def time_search(self, *case):
         self.search()
+
+
+class Tuned(_Case):
+    """1 - accuracy of the model that the search chose, which no faster search may change."""
+
+    params = PARAMS
+    version = "1"
+    unit = "error"
+
+    def setup(self, *case):
+        self.errors = CASES.errors(*case)
+
+    def track_search_error(self, *case):
+        return self.errors["accuracy"]

@@ -3,6 +3,7 @@
 import ast
 import itertools
 import json
+import subprocess
 from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -44,7 +45,11 @@ def read(folder: str | Path) -> Run:
             f"{folder} holds no results of clfbench's benchmarks. "
             "Run `asv run` first; with `-E existing`, asv saves results only if given --set-commit-hash."
         )
-    rows.sort(key=lambda row: row["date"])
+    committed = _commit_dates(folder, {row["commit"] for row in rows})
+    place = {commit: number for number, commit in enumerate(committed)}
+    for row in rows:
+        row["date"] = committed.get(row["commit"], row["date"])
+    rows.sort(key=lambda row: (row["date"], place.get(row["commit"], -1)))
     newest = rows[-1]
     facts = RunFacts(
         name="asv",
@@ -55,6 +60,24 @@ def read(folder: str | Path) -> Run:
         parts=parts,
     )
     return Run(frame(rows, COLUMNS | HISTORY), facts)
+
+
+def _iso(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
+
+
+def _commit_dates(folder: Path, commits: set[str]) -> dict[str, str]:
+    """The dates of the commits that a repository around the folder has, with parents first.
+
+    asv records only the author's date, to the second, which puts rebased commits and quick ones in the wrong order.
+    """
+    command = ["git", "-C", str(folder), "rev-list", "--ignore-missing", "--date-order", "--reverse", "--timestamp"]
+    hashes = "\n".join(filter(str.isalnum, commits))
+    try:
+        listed = subprocess.run([*command, "--stdin"], input=hashes.encode(), capture_output=True).stdout.decode()
+    except FileNotFoundError:
+        return {}
+    return {commit: _iso(int(seconds)) for seconds, commit in map(str.split, listed.splitlines()) if commit in commits}
 
 
 def _method(name: str) -> str:
@@ -99,7 +122,7 @@ def _rows(results: Results, benchmarks: dict[str, Any]) -> list[dict[str, Any]]:
                 values[key]["warnings"] = FEW_SAMPLES
     shared = {
         "commit": results.commit_hash,
-        "date": datetime.fromtimestamp(results.date / 1000, UTC).isoformat(),
+        "date": _iso(results.date / 1000),
         "environment": _environment(results),
         "machine": results.params["machine"],
     }

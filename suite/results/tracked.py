@@ -20,6 +20,7 @@ COLUMN_OF = {
     "time_fit": "fit_seconds",
     "time_predict": "predict_seconds",
     "time_search": "search_seconds",
+    "track_search_error": "accuracy",
     "track_fit_memory": "memory_bytes",
     **{f"track_{name}_error": name for name, metric in METRICS.items() if metric.higher_is_better},
 }
@@ -37,7 +38,7 @@ def cell(method: str, value: float | None) -> dict[str, float]:
 def identity(method: str, case: Iterable[Any]) -> dict[str, Any]:
     """The columns that say which row a benchmark's number belongs to."""
     algorithm, dataset, dimension, samples = case
-    part = SEARCH if method == "time_search" else MAIN
+    part = SEARCH if SEARCH in method else MAIN
     return {"part": part, "dataset": dataset, "algorithm": algorithm, "n_features": dimension, "n_samples": samples}
 
 

@@ -168,7 +168,7 @@ def pytest_benchmark_update_json(config: pytest.Config, output_json: dict[str, A
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     from tabulate import tabulate
 
-    scored = {timing.case: timing.info for timing in config.stash.get(TIMINGS, []) if "accuracy" in timing.info}
+    scored = {timing.case: timing.info for timing in config.stash.get(TIMINGS, []) if "f1" in timing.info}
     if scored:
         order = ["dataset", "samples", "dimension", "algorithm"]
         rows = sorted([info.get(name) for name in [*order, *SHOWN]] for info in scored.values())

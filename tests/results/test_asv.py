@@ -2,6 +2,7 @@
 
 import json
 import math
+import subprocess
 
 import pytest
 from asv.results import Results
@@ -54,6 +55,21 @@ def test_rows_come_in_order_of_date_and_are_labelled_by_the_grid_of_their_day(tm
     save(tmp_path, {ERROR: [0.4]}, commit="b" * 40, grid=[["'knn'"], ["'wine'"], ["8"], ["100"]])
     first = asv.read(tmp_path).rows.iloc[0]
     assert (first.commit, first.date[:10], first.n_features, first.accuracy) == ("b" * 40, "1970-01-02", 8, 0.6)
+
+
+def test_rebased_commits_of_one_second_come_in_gits_order(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+    git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    subprocess.check_output([*git, "init", "--quiet"])
+    save(tmp_path, {ERROR: [0.1] * 3})
+    commits = ["a" * 40]  # One that the repository does not have.
+    for day in (9, 8, 7, 6):
+        subprocess.check_output([*git, "commit", "--allow-empty", "-m", str(day)])
+        commits.append(subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip())
+        save(tmp_path, {ERROR: [0.1] * 3}, commit=commits[-1], day=day)
+    rows = asv.read(tmp_path).rows
+    assert list(rows.commit.unique()) == commits
+    assert rows.date.is_monotonic_increasing
 
 
 def test_results_of_another_version_are_left_out(tmp_path):
