@@ -11,7 +11,8 @@ from suite.metrics import METRICS
 
 SCORE_CHANGE = 0.01
 TIME_CHANGE = 1.5
-TIMES = ["fit_seconds", "predict_seconds"]
+TIMES = ["fit_seconds", "predict_seconds", "search_seconds"]
+BROKEN = ["failed", "timeout"]
 KEYS = ["dataset", "algorithm", "n_features", "n_samples"]
 
 
@@ -66,6 +67,12 @@ def _distinctive(environments: list[str]) -> list[str]:
     return [", ".join(name for name in own if name not in shared) or "unpinned" for own in libraries]
 
 
+def _by_case(rows: pd.DataFrame) -> pd.DataFrame:
+    """A search can share its case with a plain fit. Their rows are merged, and a failure of either stands."""
+    rows = rows.sort_values("status", key=lambda status: ~status.isin(BROKEN), kind="stable")
+    return rows.groupby(KEYS, sort=False)[["status", *METRICS, *TIMES]].first()
+
+
 def series(rows: pd.DataFrame) -> list[Series]:
     """Over versions at the newest commit that has the most of them, and over commits in each environment."""
     if "commit" not in rows:
@@ -75,9 +82,7 @@ def series(rows: pd.DataFrame) -> list[Series]:
         on = f" on {machine}" if rows["machine"].nunique() > 1 else ""
         commits = _commits(measured)
         environments = sorted(measured["environment"].unique(), key=_in_version_order)
-        tables = {
-            key: same.drop_duplicates(KEYS).set_index(KEYS) for key, same in measured.groupby(["commit", "environment"])
-        }
+        tables = {key: _by_case(same) for key, same in measured.groupby(["commit", "environment"])}
         at = {commit: [name for name in environments if (commit, name) in tables] for commit in commits}
         commit = max(reversed(commits), key=lambda commit: len(at[commit]))
         steps = {name: tables[commit, whole] for name, whole in zip(_distinctive(at[commit]), at[commit], strict=True)}
@@ -93,7 +98,7 @@ def changes(one: Series) -> list[Change]:
     found = []
     for (before, old), (after, new) in pairwise(one.steps.items()):
         old, new = old.align(new, join="inner", axis=0)
-        broken = [rows["status"].isin(["failed", "timeout"]) for rows in (old, new)]
+        broken = [rows["status"].isin(BROKEN) for rows in (old, new)]
         moved = {"status": (broken[0] & (new["status"] == "ok")) | (broken[1] & (old["status"] == "ok"))}
         moved |= {name: (new[name] - old[name]).abs().round(9) > SCORE_CHANGE for name in METRICS}
         moved |= {name: np.maximum(new[name] / old[name], old[name] / new[name]) >= TIME_CHANGE for name in TIMES}

@@ -97,7 +97,8 @@ def _trends(series: Series, styles: Mapping[str, Style]) -> list[Figure]:
 
     def panel(dataset: str, same: pd.DataFrame, column: str) -> Panel | None:
         by_algorithm = islice(same[column].unstack("step").groupby(level="algorithm"), MOST_ALGORITHMS)
-        lines = drawable(line(name, values, column in TIMES) for name, values in by_algorithm)
+        found = {name: line(name, values, column in TIMES) for name, values in by_algorithm}
+        lines = drawable(found[name] for name in styles if name in found)
         return Panel([dataset], x, axis_of(column), lines) if lines else None
 
     datasets, figures = list(islice(rows.groupby(level="dataset", sort=False), MOST_DATASETS)), []

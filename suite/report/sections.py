@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import pandas as pd
 
 from suite.analysis import caveats, history
-from suite.analysis.cases import Part
+from suite.analysis.cases import Part, has
 from suite.analysis.findings import answers, trends
 from suite.analysis.wording import counted, listed, seconds, settings
 from suite.report import data_figures, model_figures, prediction_figures, ranking_figures, sweep_figures, tables
@@ -37,6 +37,8 @@ def _part(subject: Subject, main: bool) -> Section:
     full = main or bool(part.facts.published)
     # A further part that draws curves or a model's insides is there for those, not for another ranking.
     ranked = full or not (swept or insides)
+    if not main and has(part.cases, "search_seconds") and not has(part.cases, part.metric):
+        return Section(part.name, part.facts.title or part.name, part.facts.notes, [*tables.searches(part)])
 
     blocks: list[Block] = [*tables.replication(part)]
     if ranked:

@@ -133,6 +133,15 @@ def chosen(part: Part) -> list[Table]:
     return table("settings", "Chosen settings", header, rows, note, folded=len(rows) > 24)
 
 
+def searches(part: Part) -> list[Table]:
+    """For searches that were timed and not scored."""
+    rows = (
+        [case.dataset, case.algorithm, f"{case.n_features}", f"{case.n_samples:,}", cell(case, "search_seconds")]
+        for case in part.cases
+    )
+    return table("times", "Search times", ["Dataset", "Algorithm", "Dimensions", "Rows", "Search time"], rows)
+
+
 def ranks(part: Part, rankings: list[Ranking]) -> list[Table]:
     overall = mean_ranks(part, rankings)
     rows = ([name, f"{rank:.2f}"] for name, rank in (overall.ranks if overall else {}).items())

@@ -5,6 +5,7 @@ import re
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+")
 # An underscore inside a word starts no emphasis, and names such as naive_bayes should read well unrendered.
 _MARKDOWN = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])")
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)]( |$))")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _LATEX = str.maketrans(
     {
@@ -34,7 +35,8 @@ def one_line(text: str) -> str:
 
 def markdown(text: str) -> str:
     """For a paragraph, a heading or a table's cell."""
-    return _MARKDOWN.sub(r"\\\g<0>", one_line(text).strip()).translate(_ENTITIES)
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text).strip()).translate(_ENTITIES)
+    return _LIST_NUMBER.sub(r"\g<0>\\", escaped)
 
 
 def latex(text: str) -> str:

@@ -66,8 +66,7 @@ def write(run: Run, out: Path) -> Path:
     for table in tables:
         write_atomically(out / "tables" / f"{table.name}.md", f"{texts[table.name]}\n".encode())
         write_atomically(out / "tables" / f"{table.name}.tex", f"{_as_latex(table)}\n".encode())
-        blanked = ([text if text != UNKNOWN else "" for text in row] for row in table.rows)
-        write_csv(out / "tables" / f"{table.name}.csv", table.header, blanked)
+        write_csv(out / "tables" / f"{table.name}.csv", table.header, (map(_for_csv, row) for row in table.rows))
     if verdicts:
         write_csv(out / "replication.csv", REPLICATION, verdicts)
 
@@ -109,6 +108,11 @@ def _alignments(table: Table) -> list[str]:
         "right" if all(text in ("", UNKNOWN) or _NUMBER.fullmatch(text) for text in column) else "left"
         for column in zip(*table.rows, strict=True)
     ]
+
+
+def _for_csv(text: str) -> str:
+    """An unknown value is empty, and a negative number has the sign that programs read."""
+    return "" if text == UNKNOWN else text.replace("−", "-") if _NUMBER.fullmatch(text) else text
 
 
 def _as_markdown(table: Table) -> str:
