@@ -137,14 +137,24 @@ def _scores_pairs(model: Any) -> bool:
     return any(name.endswith("decision_function_shape") and value == "ovo" for name, value in params.items())
 
 
-def class_scores(model: Any, features: Any, n_classes: int) -> tuple[np.ndarray | None, bool]:
-    """A fitted model's scores with one column per class it knows, and whether they are probabilities."""
+def class_scores(model: Any, features: Any, known: np.ndarray, n_classes: int) -> tuple[np.ndarray | None, bool]:
+    """A model's scores with one column per class, and whether they are probabilities.
+
+    `known` holds the classes that it was fitted on. Any other gets the lowest score there is.
+    """
     probabilities = hasattr(model, "predict_proba")
-    if not probabilities and not hasattr(model, "decision_function"):
+    method = "predict_proba" if probabilities else "decision_function"
+    if not probabilities and (not hasattr(model, method) or (len(known) > 2 and _scores_pairs(model))):
         return None, False
-    if not probabilities and n_classes > 2 and _scores_pairs(model):
-        return None, False
-    scores = np.asarray((model.predict_proba if probabilities else model.decision_function)(features), dtype=float)
-    if scores.ndim == 1 and n_classes == 2 and not probabilities:
+    scores = np.asarray(getattr(model, method)(features), dtype=float)
+    if scores.ndim == 1 and len(known) == 2 and not probabilities:
         scores = np.column_stack([-scores, scores])
-    return scores, probabilities
+    if scores.shape[1:] != known.shape or (features is not None and len(scores) != np.shape(features)[0]):
+        raise ValueError(f"{method} returned shape {scores.shape} for {len(known)} classes")
+    if np.isnan(scores).any():
+        raise ValueError(f"{method} returned NaN")
+    if len(known) == n_classes:
+        return scores, probabilities
+    every_class = np.full((len(scores), n_classes), 0.0 if probabilities else scores.min())
+    every_class[:, known] = scores
+    return every_class, probabilities

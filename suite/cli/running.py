@@ -8,6 +8,7 @@ from suite.analysis.findings import findings
 from suite.analysis.leaderboard import leaderboards
 from suite.cli import terminal
 from suite.errors import InputError
+from suite.results.baseline import require_replaceable, write_baseline
 from suite.results.schema import Run
 from suite.study.load import choose_study, load_study
 from suite.study.spec import Study
@@ -55,6 +56,8 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
     from suite.runner.sweep import sweep
     from suite.study.plan import make_plan
 
+    if baseline:
+        require_replaceable(baseline)
     plan = make_plan(study)
     for name, dataset in plan.datasets.items():
         if not dataset.facts.generated and not dataset.facts.credit:
@@ -77,8 +80,6 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
         terminal.say(f"{algorithm} on {dataset} ({len(rows)} of its rows): {reason}")
     terminal.say(f"\nResults: {out / 'results.csv'}")
     if baseline:
-        from suite.results.baseline import write_baseline
-
         write_baseline(finished, baseline)
         terminal.say(f"Baseline: {baseline}")
     if page:

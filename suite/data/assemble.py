@@ -7,7 +7,7 @@ import pandas as pd
 
 from suite.data.contents import Contents
 from suite.data.folds import Strata
-from suite.data.leaks import copy_groups, giveaways, useless_columns
+from suite.data.leaks import REPEATED_ID, copy_groups, giveaways, useless_columns
 from suite.data.prepare import MOST_LEVELS
 from suite.data.reading import find_column
 from suite.data.spec import DatasetSpec
@@ -31,10 +31,11 @@ def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
     if width * len(values) > MOST_ENCODED_CELLS:
         raise InputError(f"Encoded, the table has {len(values):,} × {width:,} cells, past {MOST_ENCODED_CELLS:,}.")
 
-    groups = _groups(contents, spec)
+    group = _group_column(contents, spec, dropped)
+    groups = _groups(contents, group, spec.as_published)
     copies = None if spec.as_published else copy_groups(values, labels)
     strata = Strata(labels, tuple(bond for bond in (groups, copies) if bond is not None), _times(contents, spec))
-    notes = [*contents.notes, *_split_notes(groups, copies)]
+    notes = [*contents.notes, *_split_notes(group, groups, copies)]
     if crowded := [str(name) for name, count in levels.items() if count > MOST_LEVELS]:
         notes.append(
             f"The {MOST_LEVELS} commonest values are told apart, and the rest pooled, in: {', '.join(crowded)}."
@@ -124,10 +125,20 @@ def _as_numbers(features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndar
     return np.column_stack([each.to_numpy(float) for each in columns]), np.array(origins), np.array(categorical)
 
 
-def _groups(contents: Contents, spec: DatasetSpec) -> np.ndarray | None:
-    if spec.group is None:
-        return None if spec.as_published or contents.groups is None else pd.factorize(contents.groups)[0]
-    codes = pd.factorize(contents.features[find_column(list(contents.features.columns), spec.group)])[0]
+def _group_column(contents: Contents, spec: DatasetSpec, dropped: dict[str, str]) -> str | None:
+    """The one named. Else, unless the user has said how to split, the finest id that several rows share."""
+    if spec.group is not None:
+        return find_column(list(contents.features.columns), spec.group)
+    if spec.as_published or spec.test or spec.order is not None:
+        return None
+    shared = {name: contents.features[name].nunique() for name, reason in dropped.items() if reason == REPEATED_ID}
+    return max(shared, key=shared.__getitem__, default=None)
+
+
+def _groups(contents: Contents, column: str | None, as_published: bool) -> np.ndarray | None:
+    if column is None:
+        return None if as_published or contents.groups is None else pd.factorize(contents.groups)[0]
+    codes = pd.factorize(contents.features[column])[0]
     return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 
 
@@ -140,10 +151,11 @@ def _times(contents: Contents, spec: DatasetSpec) -> np.ndarray | None:
     return (_days(column) if column.dtype.kind == "M" else column).to_numpy(float)
 
 
-def _split_notes(groups: np.ndarray | None, copies: np.ndarray | None) -> list[str]:
+def _split_notes(column: str | None, groups: np.ndarray | None, copies: np.ndarray | None) -> list[str]:
     notes = []
     if groups is not None:
-        notes.append(f"The rows fall in {len(np.unique(groups)):,} groups, none of which is on both sides of a split.")
+        by = f" by {column}" if column else ""
+        notes.append(f"The rows fall in {len(np.unique(groups)):,} groups{by}. No split separates a group.")
     if copies is not None:
         notes.append(f"Rows that copy another: {len(copies) - len(np.unique(copies)):,}. No split separates copies.")
     return notes

@@ -20,25 +20,9 @@ def class_numbers(predicted: Any, rows: int, split: Split) -> np.ndarray:
     return split.known[predicted.ravel().astype(np.intp, copy=False)]
 
 
-def _scores(model: Any, features: Any, split: Split) -> tuple[np.ndarray | None, bool]:
-    scores, probabilities = class_scores(model, features.copy(), len(split.known))
-    if scores is None:
-        return None, False
-    method = "predict_proba" if probabilities else "decision_function"
-    if scores.shape != (len(features), len(split.known)):
-        raise ValueError(f"{method} returned shape {scores.shape} for {len(features)} rows, {len(split.known)} classes")
-    if np.isnan(scores).any():
-        raise ValueError(f"{method} returned NaN")
-    if len(split.known) < split.n_classes:
-        every_class = np.full((len(scores), split.n_classes), 0 if probabilities else scores.min(), dtype=float)
-        every_class[:, split.known] = scores
-        return every_class, probabilities
-    return scores, probabilities
-
-
 def answers(model: Any, features: Any, labels: np.ndarray, predicted: np.ndarray, split: Split, ask: bool) -> Answers:
     """`ask` says whether to ask the model for class scores too."""
-    scores, probabilities = _scores(model, features, split) if ask else (None, False)
+    scores, probabilities = class_scores(model, features.copy(), split.known, split.n_classes) if ask else (None, False)
     return Answers(labels, tally(labels, predicted, split.n_classes), split.average, scores, probabilities)
 
 

@@ -37,14 +37,22 @@ class Outcome:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def _maker(recipe: Recipe, split: Split, settings: Settings) -> tuple[Callable[[], Any], dict[str, Any]]:
+def _no_beat() -> None:
+    pass
+
+
+def _maker(
+    recipe: Recipe, split: Split, settings: Settings, beat: Callable[[], None]
+) -> tuple[Callable[[], Any], dict[str, Any]]:
     """A function that makes the model to fit, and the columns that record its search."""
     if len(split.known) < 2:
         raise Skipped("the training rows hold a single class")
     make = partial(build, recipe, split.seed)
-    objection = recipe.builtin and recipe.builtin.objection
-    if objection and (reason := objection(make(), np.bincount(split.y_fit), split.X_train.shape[1])):
-        raise Skipped(reason)
+    if objection := recipe.builtin and recipe.builtin.objection:
+        inner = [split.y_fit[train] for train, _ in split.tuning.folds] if recipe.grid and split.tuning else []
+        for labels in (split.y_fit, *inner):
+            if reason := objection(make(), np.unique(labels, return_counts=True)[1], split.X_train.shape[1]):
+                raise Skipped(reason)
     if not recipe.grid:
         return make, {}
 
@@ -52,7 +60,7 @@ def _maker(recipe: Recipe, split: Split, settings: Settings) -> tuple[Callable[[
 
     _seed_globals(split.seed)
     start = perf_counter()
-    best, score = tune(recipe, split, settings.metric)
+    best, score = tune(recipe, split, settings.metric, beat)
     found = {"best_params": json.dumps(best, default=repr), "cv_score": score, "search_seconds": perf_counter() - start}
     return lambda: make().set_params(**{name: as_argument(value, recipe.folder) for name, value in best.items()}), found
 
@@ -65,7 +73,7 @@ def _seed_globals(seed: int) -> None:
 
 def ready(recipe: Recipe, split: Split, settings: Settings) -> Any:
     """The unfitted model, with the parameters that its search chose. Raises Skipped."""
-    return _maker(recipe, split, settings)[0]()
+    return _maker(recipe, split, settings, _no_beat)[0]()
 
 
 def fit_call(model: Any, split: Split) -> Callable[[], Any]:
@@ -95,13 +103,13 @@ def _timed(call: Callable[[], Any]) -> tuple[Any, float]:
     return result, perf_counter() - start
 
 
-def measure(recipe: Recipe, split: Split, settings: Settings, beat: Callable[[], None] = lambda: None) -> Outcome:
+def measure(recipe: Recipe, split: Split, settings: Settings, beat: Callable[[], None] = _no_beat) -> Outcome:
     """Fits, predicts and scores. `beat` is called between steps, so that a time limit can apply to each.
 
     Raises Skipped, or whatever the estimator raises.
     """
     with warnings.catch_warnings(record=True, action="default") as caught:
-        make, found = _maker(recipe, split, settings)
+        make, found = _maker(recipe, split, settings, beat)
         model = make()
         beat()
         _, found["fit_seconds"] = _timed(fit_call(model, split))

@@ -1,10 +1,13 @@
 """Choosing an estimator's parameters on inner folds of the training rows."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
+from sklearn.utils.random import sample_without_replacement
 
 from suite.algorithms.recipe import Recipe, as_argument, build
 from suite.data.prepare import Prepare
@@ -18,12 +21,10 @@ def candidates(recipe: Recipe, seed: int) -> list[dict[str, Any]]:
     grid = ParameterGrid(recipe.grid)
     if recipe.budget is None or recipe.budget >= len(grid):
         return list(grid)
-    from sklearn.utils.random import sample_without_replacement
-
     return [grid[i] for i in np.sort(sample_without_replacement(len(grid), recipe.budget, random_state=seed))]
 
 
-def tune(recipe: Recipe, split: Split, metric: str) -> tuple[dict[str, Any], float]:
+def tune(recipe: Recipe, split: Split, metric: str, beat: Callable[[], None]) -> tuple[dict[str, Any], float]:
     """The best candidate, and its mean score on the inner folds."""
     assert split.tuning, "a recipe with a grid is always given inner folds"
     values, prepare, folds = split.tuning
@@ -32,12 +33,15 @@ def tune(recipe: Recipe, split: Split, metric: str) -> tuple[dict[str, Any], flo
     search = GridSearch(
         Pipeline([*steps, ("model", build(recipe, split.seed))]),
         [{f"model__{name}": [as_argument(value, recipe.folder)] for name, value in each.items()} for each in tried],
-        scoring=MetricScorer(metric, split.average),
+        scoring=MetricScorer(metric, split.average, beat),
         cv=folds,
         refit=False,
-    ).fit(values, split.y_fit)
-    means = search.cv_results_["mean_test_score"]
+    )
+    means = np.full(1, np.nan)
+    with suppress(ValueError):  # raised, with a page of tracebacks, if every fit fails
+        means = search.fit(values, split.y_fit).cv_results_["mean_test_score"]
     if np.isnan(means).all():
+        search.set_params(error_score="raise").fit(values, split.y_fit)  # for the estimator's own error
         raise ValueError(f"no candidate has a {metric} on every inner fold")
     best = int(np.nanargmax(means))
     return tried[best], float(means[best] if METRICS[metric].higher_is_better else -means[best])

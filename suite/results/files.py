@@ -13,7 +13,7 @@ from suite.errors import InputError
 MANIFEST = ".clfbench"
 """Lists the names in an output folder that are clfbench's to replace."""
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r](?!\d*\.?\d+(?:e[+-]?\d+)?\Z)")
+_FORMULA = re.compile(r"(?![+-]\d*\.?\d+(?:e[+-]?\d+)?\Z)'*[=+\-@\t\r]")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

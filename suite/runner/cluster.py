@@ -91,7 +91,7 @@ class Cluster:
         if refusal:
             raise InputError(refusal)
         self.machines[machine["id"]] = machine
-        return [(number, Outcome(each.values | {"machine": machine["id"]}, each.arrays)) for number, each in finished]
+        return finished
 
 
 @contextlib.contextmanager

@@ -109,7 +109,7 @@ class Pool:
             worker.ready = True
             self._assign(worker, worker.batch or queue.take())
         elif item:
-            queue.finish(*worker.batch.pop(0), *item)
+            self._finish(worker, *item, queue)
 
     def _blame(self, worker: _Worker, lost: Lost, queue: Queue) -> None:
         """The trial that the worker was on fails; the rest of its batch waits for another."""
@@ -117,7 +117,11 @@ class Pool:
         queue.put_back(worker.batch[1:])
         if worker.batch:
             reason = lost.reason if worker.ready else f"its worker could not start: {lost.reason}"
-            queue.finish(*worker.batch[0], Outcome({"status": lost.status, "reason": reason}), float("inf"))
+            self._finish(worker, Outcome({"status": lost.status, "reason": reason}), float("inf"), queue)
+
+    def _finish(self, worker: _Worker, outcome: Outcome, seconds: float, queue: Queue) -> None:
+        outcome.values["machine"] = provenance.machine()["id"]
+        queue.finish(*worker.batch.pop(0), outcome, seconds)
 
     def _dismiss(self, worker: _Worker) -> None:
         self._workers.remove(worker)

@@ -8,6 +8,7 @@ import platform
 import re
 import subprocess
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ def versions(further: Iterable[str] = ()) -> dict[str, str]:
     return {"python": platform.python_version(), **found}
 
 
+@cache
 def machine() -> dict[str, Any]:
     """The hardware, under an `id` that like machines share."""
     cpuinfo = Path("/proc/cpuinfo")

@@ -70,7 +70,7 @@ def _sweep(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Prog
         state = Progress(reused, len(todo), sum(trials[number].cost for number in todo))
 
         def record(number: int, outcome: Outcome) -> None:
-            rows[number] = rows[number] | {"reason": "", "machine": facts.machine["id"]} | outcome.values
+            rows[number] = rows[number] | {"reason": ""} | outcome.values
             store.add((rows[number], outcome.arrays))
             state.rows_done += 1
             state.cost_done += trials[number].cost
@@ -153,7 +153,8 @@ def _keys(plan: Plan, searches: dict[int, int]) -> list[str]:
 
 
 def _first_row(trial: Trial, key: str, saved: Row | None, facts: RunFacts) -> Row:
-    if saved and saved["status"] == "ok" and saved["machine"] in facts.machines and not trial.skip:
+    """A row skipped for another's failure has no machine, so it is tried again, as failures are."""
+    if saved and saved["status"] in ("ok", "skipped") and saved.get("machine") in facts.machines and not trial.skip:
         return saved
     return trial.row() | {"key": key, "status": "skipped", "reason": trial.skip or PENDING}
 

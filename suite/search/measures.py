@@ -47,6 +47,8 @@ class Measure:
 
     def scores(self, reply: Reply, method: str, y: Any, labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """One score for each entry of the reply. `labels` is `y` as positions in `classes`."""
+        if isinstance(self.scorer, MetricScorer) and self.scorer.beat:
+            self.scorer.beat()
         outputs = reply.outputs[method]
         if self.metric and method == "predict":
             counts = tally(labels, classes.searchsorted(reply.classes)[outputs], len(classes))

@@ -1,5 +1,6 @@
 """The suite's metrics as scikit-learn scorers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,8 @@ class MetricScorer:
 
     name: str
     average: Average = "macro"
+    beat: Callable[[], None] | None = None
+    """Called whenever a fit has been scored, so that a time limit can apply to each fit of a search."""
 
     def __post_init__(self) -> None:
         if self.name not in METRICS:
@@ -24,6 +27,8 @@ class MetricScorer:
             raise InputError(f"average must be a class number, 'macro' or 'weighted', not {self.average!r}.")
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+        if self.beat:
+            self.beat()
         labels, known = np.asarray(y), np.asarray(estimator.classes_)
         if any(numbers.dtype.kind not in "iu" or numbers.min() < 0 for numbers in (labels, known)):
             raise InputError("MetricScorer needs labels that are class numbers from 0.")
@@ -33,19 +38,9 @@ class MetricScorer:
             # These metrics read only the true counts, so the model is spared a prediction.
             actual = np.bincount(labels.astype(np.intp), minlength=n_classes)
             counts = Tally(np.zeros_like(actual), actual, np.zeros_like(actual))
-            answers = Answers(labels, counts, self.average, *_scores_of_every_class(estimator, X, n_classes))
+            answers = Answers(labels, counts, self.average, *class_scores(estimator, X, known, n_classes))
         else:
             predicted = np.asarray(estimator.predict(X), dtype=np.intp)
             answers = Answers(labels, tally(labels, predicted, n_classes), self.average)
         value = float(metric.compute(answers))
         return value if metric.higher_is_better else -value
-
-
-def _scores_of_every_class(model: Any, features: Any, n_classes: int) -> tuple[np.ndarray | None, bool]:
-    """A class that the training rows lacked gets the lowest score there is."""
-    scores, probabilities = class_scores(model, features, len(model.classes_))
-    if scores is None:
-        return None, False
-    spread = np.full((len(scores), n_classes), 0.0 if probabilities else -np.inf)
-    spread[:, model.classes_] = scores
-    return spread, probabilities

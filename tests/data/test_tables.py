@@ -68,6 +68,12 @@ def test_a_named_group_and_a_time_order_are_respected(people):
         assert frame["joined"][split.train_rows].max() < frame["joined"][split.test_rows].min()
 
 
+def test_rows_that_share_an_id_stay_together_unasked(people):
+    frame = people[0].assign(customer_id=np.arange(300) % 100 + 1000)
+    for _, split in splits((frame, people[1])):
+        assert not set(split.train_rows % 100) & set(split.test_rows % 100)
+
+
 @pytest.mark.parametrize("tune", [False, True])
 def test_shuffled_labels_stay_at_chance_though_every_row_appears_three_times(tune):
     random = np.random.default_rng(0)

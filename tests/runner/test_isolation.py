@@ -47,6 +47,12 @@ def test_a_timeout_skips_the_other_splits_and_larger_sizes():
     assert set(rows["reason"][1:]) == {"it timed out at 50 rows"}
 
 
+def test_the_limit_is_for_each_fit_of_a_search(bad_study):
+    study = bad_study(["dawdles"], "splits = 1\ninner_splits = 40\ntimeout = 3")
+    rows = suite.run(study, algorithms=["dawdles"], algorithm={"dawdles": {"grid": {"fault": ["dawdles"]}}})
+    assert rows["status"].tolist() == ["ok"]
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_no_worker_outlives_the_command(bad_study, clfbench, tmp_path, eventually, all_gone, how):
     command = clfbench.start("run", bad_study(["hangs"], "splits = 1"), "--out", "out")

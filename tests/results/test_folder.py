@@ -1,0 +1,81 @@
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import suite
+from suite.errors import InputError
+from suite.report import write_report
+from suite.results import shards
+from suite.results.baseline import baseline_of, read_baseline
+from suite.results.files import unprotected, write_csv
+
+FORMAT_1 = Path(__file__).parent / "format_1"
+"""Written by the first release. Never regenerate it: every later release must open it as it is."""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Path(shutil.copytree(FORMAT_1 / "run", tmp_path / "run"))
+
+
+def test_format_1_opens_whole(tmp_path):
+    run, plain = suite.load(FORMAT_1 / "run"), pd.read_csv(FORMAT_1 / "run" / "results.csv")
+    numbers = plain.dropna(axis=1, how="all").select_dtypes("number")
+    pd.testing.assert_frame_equal(run.rows[numbers.columns], numbers, check_dtype=False)
+    assert run.rows["status"].value_counts().to_dict() == {"ok": 10, "skipped": 2}
+    for row in run.rows.query("status == 'ok'").itertuples():
+        arrays = run.arrays[row.key]
+        assert np.mean(arrays["labels"] == arrays["predicted"]) == row.accuracy
+    assert read_baseline(FORMAT_1 / "baseline.json").entries == baseline_of(run).entries
+    assert "knn" in write_report(run, tmp_path).read_text("utf-8").lower()
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("run.json", lambda text: json.dumps(json.loads(text) | {"format": 99}), "format 99.*Upgrade clfbench"),
+        ("run.json", lambda text: text[:200], r"run\.json is damaged"),
+        ("run.json", lambda text: "[]", "no format number"),
+        ("results.csv", lambda text: text[:-40], r"results\.csv is damaged"),
+        ("results.csv", lambda text: "".join(text.splitlines(True)[:5]), "4 of the run's 12 rows"),
+        ("results.csv", lambda text: text.replace("accuracy", "acc", 1), "no column 'accuracy'"),
+    ],
+)
+def test_a_newer_or_damaged_file_gets_a_clear_message(folder, name, damage, message):
+    (folder / name).write_text(damage((folder / name).read_text()))
+    with pytest.raises(InputError, match=message):
+        suite.load(folder)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+@pytest.mark.parametrize("inside_npz", [False, True])
+def test_opening_results_unpickles_nothing(folder, inside_npz):
+    path, trap = shards.paths(folder)[0], Trap(folder / "sprung")
+    if inside_npz:
+        np.savez(path, index=np.array([trap], dtype=object))
+    else:
+        path.write_bytes(pickle.dumps(trap))
+    with pytest.raises(InputError, match="is damaged"):
+        len(suite.load(folder).arrays)
+    assert not trap.path.exists()
+
+
+def test_text_is_protected_from_spreadsheets_and_comes_back(tmp_path):
+    texts = ["=1+1", "+a", "-a", "@a", "'=1", "'a", "-0.5", "a,b", 'a"b', "a\nb", "a\rb"]
+    write_csv(tmp_path / "t.csv", ["text", "number"], [[text, float("nan")] for text in texts])
+    table = pd.read_csv(tmp_path / "t.csv", keep_default_na=False)
+    assert table["text"][:5].tolist() == ["'=1+1", "'+a", "'-a", "'@a", "''=1"]
+    assert [unprotected(cell) for cell in table["text"]] == texts
+    assert set(table["number"]) == {""}
