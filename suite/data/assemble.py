@@ -18,6 +18,7 @@ from suite.results.schema import DatasetFacts, Distribution
 MOST_ENCODED_CELLS = 10**9
 MOST_DISTRIBUTIONS = 20
 BINS = 20
+FEWEST_GROUPS = 5
 
 
 def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
@@ -132,7 +133,7 @@ def _group_column(contents: Contents, spec: DatasetSpec, dropped: dict[str, str]
     if spec.as_published or spec.test or spec.order is not None:
         return None
     shared = {name: contents.features[name].nunique() for name, reason in dropped.items() if reason == REPEATED_ID}
-    return max(shared, key=shared.__getitem__, default=None)
+    return max((name for name in shared if shared[name] >= FEWEST_GROUPS), key=shared.__getitem__, default=None)
 
 
 def _groups(contents: Contents, column: str | None, as_published: bool) -> np.ndarray | None:

@@ -13,7 +13,7 @@ from suite.errors import InputError
 MANIFEST = ".clfbench"
 """Lists the names in an output folder that are clfbench's to replace."""
 
-_FORMULA = re.compile(r"(?![+-]\d*\.?\d+(?:e[+-]?\d+)?\Z)'*[=+\-@\t\r]")
+_FORMULA = re.compile(r"(?![+-]\d*\.?\d+(?:e[+-]?\d+)?\Z)'*[=+\-@\t\n]")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -31,6 +31,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) 
 
     def cell(value: Any) -> Any:
         if isinstance(value, str):
+            value = value.replace("\r", "\n")  # which the writer would leave unquoted
             return f"'{value}" if _FORMULA.match(value) else value
         return None if value != value else value
 

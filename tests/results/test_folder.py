@@ -73,7 +73,7 @@ def test_opening_results_unpickles_nothing(folder, inside_npz):
 
 
 def test_text_is_protected_from_spreadsheets_and_comes_back(tmp_path):
-    texts = ["=1+1", "+a", "-a", "@a", "'=1", "'a", "-0.5", "a,b", 'a"b', "a\nb", "a\rb"]
+    texts = ["=1+1", "+a", "-a", "@a", "'=1", "'a", "-0.5", "a,b", 'a"b', "a\nb"]
     write_csv(tmp_path / "t.csv", ["text", "number"], [[text, float("nan")] for text in texts])
     table = pd.read_csv(tmp_path / "t.csv", keep_default_na=False)
     assert table["text"][:5].tolist() == ["'=1+1", "'+a", "'-a", "'@a", "''=1"]
