@@ -8,11 +8,11 @@ import pandas as pd
 from suite.data.contents import Contents
 from suite.data.folds import Strata
 from suite.data.leaks import REPEATED_ID, copy_groups, giveaways, useless_columns
-from suite.data.prepare import MOST_LEVELS
 from suite.data.reading import find_column
 from suite.data.spec import DatasetSpec
 from suite.data.table import Table
 from suite.errors import InputError, unknown
+from suite.measure.prepare import MOST_LEVELS
 from suite.results.schema import DatasetFacts, Distribution
 
 MOST_ENCODED_CELLS = 10**9

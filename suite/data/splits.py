@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from suite.data.folds import folds
-from suite.data.prepare import Prepare
 from suite.data.sample import Cut, Dataset, Rows
+from suite.measure.prepare import Prepare
 from suite.measure.split import Split, Tuning
 
 CACHED_BYTES = 512 * 2**20

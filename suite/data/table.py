@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from suite.data.folds import Design, Fold, Strata, folds, holdout, interleaved
-from suite.data.prepare import levels
 from suite.data.sample import Cut, Rows, Sample, Shape
 from suite.errors import InputError
+from suite.measure.prepare import levels
 from suite.results.schema import DatasetFacts, Scheme
 
 CONTINUOUS_FROM = 20

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.random import sample_without_replacement
 
 from suite.algorithms.recipe import Recipe, as_argument, build
-from suite.data.prepare import Prepare
+from suite.measure.prepare import Prepare
 from suite.measure.split import Split
 from suite.metrics import METRICS
 from suite.search import GridSearch, MetricScorer

@@ -6,7 +6,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from suite.data.prepare import MOST_LEVELS, Prepare
+from suite.measure.prepare import MOST_LEVELS, Prepare
 
 
 def table(seed, rows=200):
