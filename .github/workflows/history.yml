@@ -27,7 +27,8 @@ jobs:
           if git show-ref --quiet --verify refs/remotes/origin/asv-results; then
             git worktree add -B asv-results .asv/results origin/asv-results
           else
-            git worktree add --orphan -b asv-results .asv/results
+            git worktree add --detach .asv/results
+            git -C .asv/results switch --orphan asv-results
           fi
       - name: Name the machine
         # Every field is fixed, because asv starts new graphs when one changes.

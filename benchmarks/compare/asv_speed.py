@@ -85,7 +85,8 @@ def asv_run(folder, conf, *options):
     (results,) = iter_results(str(folder / "results"))
     for name in results.get_all_result_keys():
         params = results.get_result_params(name)
-        samples += sum(len(each or []) for each in results.get_result_samples(name, params))
+        if ".time_" in name:
+            samples += sum(len(each or []) for each in results.get_result_samples(name, params))
         if name.endswith("_error"):
             errors += sum(value for value in results.get_result_value(name, params) if value == value)
     return seconds, samples, errors
