@@ -100,7 +100,7 @@ class Cases:
     def search_call(self, *case: Any) -> Callable[[], Any]:
         """One search of the algorithm's grid."""
         with self._opened(case) as (trial, split):
-            return partial(tune, trial.recipe, split, trial.settings.metric)
+            return partial(tune, trial.recipe, split, trial.settings.metric, beat=lambda: None)
 
     def errors(self, *case: Any) -> dict[str, float]:
         """1 - score, by metric. The AUC of a model that gives only labels is NaN, which asv shows as skipped."""
