@@ -12,7 +12,7 @@ from suite.metrics import Average
 
 GRID = np.linspace(0, 1, 201)
 BINS = 10
-FEWEST_IN_BIN = 5
+FEWEST_IN_BIN = 10
 
 Splits = Sequence[Mapping[str, np.ndarray]]
 Curve = tuple[np.ndarray, np.ndarray]

@@ -35,7 +35,7 @@ def summary(run: Run, every: list[Part], ranked: list[Ranking]) -> list[str]:
 
 def answers(part: Part, ranked: list[Ranking]) -> list[str]:
     """What one part found."""
-    found = [_answer(part, ranking) for ranking in ranked[:MOST_DATASETS]]
+    found = [_answer(part, ranking) + _unranked(ranking) for ranking in ranked[:MOST_DATASETS]]
     if len(ranked) > MOST_DATASETS:
         found.append(f"The tables cover {counted(len(ranked) - MOST_DATASETS, 'more dataset')}.")
     return found + _overall(part, ranked) + trends(part)
@@ -70,6 +70,11 @@ def _answer(part: Part, ranking: Ranking) -> str:
     else:
         text = f"{where} {name} scores best, with {result}; one split without predictions allows no test of its lead."
     return " ".join([text, *_confidence(ranking), *_baseline(ranking), *_cheaper(ranking)])
+
+
+def _unranked(ranking: Ranking) -> str:
+    names = listed(case.algorithm for case in ranking.unranked)
+    return f" Not ranked, for want of a complete score: {names}." if names and ranking.standings else ""
 
 
 def _confidence(ranking: Ranking) -> list[str]:

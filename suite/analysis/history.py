@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suite.metrics import METRICS
+from suite.results.schema import MAIN
 
 SCORE_CHANGE = 0.01
 TIME_CHANGE = 1.5
@@ -68,9 +69,9 @@ def _distinctive(environments: list[str]) -> list[str]:
 
 
 def _by_case(rows: pd.DataFrame) -> pd.DataFrame:
-    """A search can share its case with a plain fit. Their rows are merged, and a failure of either stands."""
-    rows = rows.sort_values("status", key=lambda status: ~status.isin(BROKEN), kind="stable")
-    return rows.groupby(KEYS, sort=False)[["status", *METRICS, *TIMES]].first()
+    """A further part, such as the searches, can share a case with the main one, so its datasets are named apart."""
+    datasets = rows["dataset"].where(rows["part"] == MAIN, rows["dataset"] + " (" + rows["part"] + ")")
+    return rows.assign(dataset=datasets).drop_duplicates(KEYS).set_index(KEYS)
 
 
 def series(rows: pd.DataFrame) -> list[Series]:

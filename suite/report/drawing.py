@@ -3,7 +3,9 @@
 import io
 import multiprocessing
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -57,6 +59,15 @@ def draw_all(figures: Sequence[Figure]) -> list[bytes]:
 def _inherit(figures: Sequence[Figure]) -> None:
     global _inherited
     _inherited = figures
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A pool's worker would otherwise wait for ever once its parent is killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _draw_inherited(index: int) -> bytes:

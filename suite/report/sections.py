@@ -33,25 +33,32 @@ def sections(run: Run, subjects: list[Subject]) -> list[Section]:
 def _part(subject: Subject, main: bool) -> Section:
     part = subject.part
     swept = any(part.along(axis) for axis in ("n_features", "n_samples"))
-    insides = model_figures.epochs(subject) + model_figures.stages(subject) + prediction_figures.boundaries(subject)
-    full = main or bool(part.facts.published)
-    # A further part that draws curves or a model's insides is there for those, not for another ranking.
-    ranked = full or not (swept or insides)
-    if not main and has(part.cases, "search_seconds") and not has(part.cases, part.metric):
-        return Section(part.name, part.facts.title or part.name, part.facts.notes, [*tables.searches(part)])
+    insides = model_figures.importance(subject) + model_figures.epochs(subject) + model_figures.stages(subject)
+    insides += prediction_figures.boundaries(subject)
+    # One search, whose choice other parts go on to score.
+    choosing = has(part.cases, "search_seconds") and all(
+        case.planned == 1 and part.scheme(case.dataset) != "fixed" for case in part.cases
+    )
+    # A further part that is there for its curves, a model's insides or a choice needs no ranking of its own.
+    ranked = main or bool(part.facts.published) or not (swept or insides or choosing)
 
     blocks: list[Block] = [*tables.replication(part)]
     if ranked:
         blocks += [table for ranking in subject.rankings for table in tables.leaderboard(part, ranking)]
-    if main:
-        blocks += ranking_figures.intervals(subject) if not swept else []
+    if main and not swept:
+        blocks += ranking_figures.intervals(subject)
     blocks += tables.chosen(part)
     if ranked:
         blocks += tables.error_rates(part) + tables.generalization(part) + tables.other_measures(part)
+    elif choosing and not swept:
+        blocks += tables.generalization(part) if has(part.cases, "cv_score") else tables.searches(part)
     scores = list(dict.fromkeys([*tables.HEADLINE * main, part.metric]))
-    learning = sweep_figures.learning(subject)
     blocks += [*sweep_figures.against(subject, "n_features", scores), *tables.along(part, "n_features")]
-    blocks += [*sweep_figures.against(subject, "n_samples", scores), *learning, *tables.along(part, "n_samples")]
+    blocks += [
+        *sweep_figures.against(subject, "n_samples", scores),
+        *sweep_figures.learning(subject),
+        *tables.along(part, "n_samples"),
+    ]
     blocks += [
         *tables.exponents(part),
         *tables.forecasts(part),
@@ -61,9 +68,8 @@ def _part(subject: Subject, main: bool) -> Section:
     if main:
         blocks += ranking_figures.costs(subject) + ranking_figures.critical_difference(subject)
         blocks += tables.ranks(part, subject.rankings)
-    if full:
         blocks += prediction_figures.class_curves(subject) + prediction_figures.confusions(subject)
-    blocks += [*model_figures.importance(subject), *insides, *tables.by_machine(part)]
+    blocks += [*insides, *tables.by_machine(part)]
 
     sentences = [] if part.name == MAIN else list(part.facts.notes)
     if not main:
@@ -133,10 +139,12 @@ def _troubles(run: Run) -> Section:
 def _warnings(rows: pd.DataFrame) -> list[Table]:
     """Each kind once for each algorithm, however its numbers vary."""
     heard = rows.loc[rows["warnings"] != "", ["algorithm", "dataset", "warnings"]].astype(str)
-    heard = heard.assign(warnings=heard["warnings"].str.split("\n")).explode("warnings", ignore_index=True)
+    heard = (
+        heard.assign(warnings=heard["warnings"].str.split("\n")).explode("warnings").rename_axis("fit").reset_index()
+    )
     kinds = heard["warnings"].astype(str).str.replace(r"\d[\d.e+-]*", "", regex=True)
     body = (
-        [algorithm, listed(same["dataset"].unique()), f"{len(same):,}", same["warnings"].iloc[0]]
+        [algorithm, listed(same["dataset"].unique()), f"{same['fit'].nunique():,}", same["warnings"].iloc[0]]
         for (algorithm, _), same in heard.groupby(["algorithm", kinds], sort=False)
     )
     return tables.table("warnings", "Warnings", ["Algorithm", "Datasets", "Fits", "Warning"], body)

@@ -134,12 +134,13 @@ def chosen(part: Part) -> list[Table]:
 
 
 def searches(part: Part) -> list[Table]:
-    """For searches that were timed and not scored."""
+    """For searches that were timed as a whole, with no record of their choice."""
+    columns = (part.metric, "search_seconds")
     rows = (
-        [case.dataset, case.algorithm, f"{case.n_features}", f"{case.n_samples:,}", cell(case, "search_seconds")]
-        for case in part.cases
+        [c.dataset, c.algorithm, f"{c.n_features}", f"{c.n_samples:,}", *(cell(c, name) for name in columns)]
+        for c in part.cases
     )
-    return table("times", "Search times", ["Dataset", "Algorithm", "Dimensions", "Rows", "Search time"], rows)
+    return table("times", "Searches", ["Dataset", "Algorithm", "Dimensions", "Rows", *map(heading, columns)], rows)
 
 
 def ranks(part: Part, rankings: list[Ranking]) -> list[Table]:
@@ -223,7 +224,7 @@ def replication(part: Part) -> list[Table]:
     found = replications(part)
     rows = (
         [
-            *(one.claim.dataset, one.claim.algorithm, label(one.column), f"{one.published:g}"),
+            *(one.claim.dataset, one.claim.algorithm, label(one.column), score(one.published)),
             *(score(one.measured.value), span(one.measured), one.verdict, one.cause),
         ]
         for one in found

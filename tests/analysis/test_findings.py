@@ -3,7 +3,6 @@
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 from scipy import stats
 
@@ -108,4 +107,3 @@ def test_a_history_names_what_changed(tracked):
     said = findings(tracked)
     assert said[0].startswith("From scikit-learn 1.5.2 to scikit-learn 1.7.2, adaboost's accuracy changed")
     assert "From bbbbbbbb to aaaaaaaa, tree broke in 1 case." in said
-    assert np.isnan(commits.steps["aaaaaaaa"]["accuracy"].iloc[0])

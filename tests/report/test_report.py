@@ -118,7 +118,9 @@ def test_a_run_with_no_results_lists_every_case(run, tmp_path, status, reason):
 
 def test_warnings_are_summarized_once_and_machines_kept_apart(bare, tmp_path):
     rows = bare.rows[bare.rows["algorithm"] == "majority"]
-    rows = rows.assign(warnings=[f"Stopped at {n}" for n in (9, 10, 0.5)], machine=list("xxy"), fit_seconds=[1, 3, 50])
+    rows = rows.assign(
+        warnings=[f"Stopped at {n}\nStopped at 7" for n in (9, 10, 0.5)], machine=list("xxy"), fit_seconds=[1, 3, 50]
+    )
     write_report(replace(bare, rows=rows), tmp_path)
     assert [row["Fits"] for row in read_csv(tmp_path / "tables/warnings.csv")] == ["3"]
     times = {row["Machine"]: row["Fit time"] for row in read_csv(tmp_path / "tables/machines.csv")}
