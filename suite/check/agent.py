@@ -111,6 +111,7 @@ def _scores(send: Send, recipe: Any, split: Any, settings: Any) -> dict[str, Any
 
 def _costs(send: Send, recipe: Any, split: Any, settings: Any, calls: dict[str, int], core: int | None) -> Costs:
     """The mean of each cost over its number of calls. Each cost is one turn, after a turn to warm up in."""
+    model = None
 
     def fit(meter: Callable[[Any], float]) -> float:
         nonlocal model
@@ -129,7 +130,6 @@ def _costs(send: Send, recipe: Any, split: Any, settings: Any, calls: dict[str, 
             values.append(step(meter))
         return sum(values) / count
 
-    model = None
     signal.pthread_sigmask(signal.SIG_BLOCK, [TURN])
     if core is not None:
         os.sched_setaffinity(0, {core})

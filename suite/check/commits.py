@@ -7,6 +7,8 @@ from pathlib import Path
 
 from suite.errors import InputError
 
+SUBMODULE = "160000 commit "
+
 
 def _git(folder: Path, *arguments: str, failure: str, **variables: str) -> str:
     try:
@@ -25,13 +27,17 @@ def repository(folder: Path) -> Path:
 
 
 def export(tree: Path, ref: str, target: Path) -> str:
-    """Write the files of `ref` into `target`, and return the commit's hash."""
+    """Write the files of `ref` and of its submodules into `target`, and return the commit's hash."""
     failure = f"{ref!r} is not a commit of {tree}. A shallow clone may have to fetch it first."
     commit = _git(tree, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", failure=failure)
-    target.mkdir(parents=True)
+    target.mkdir(parents=True, exist_ok=True)
     # An index of our own, because `git archive` leaves out the files marked export-ignore.
     for arguments in (["read-tree", commit], ["checkout-index", "--all", f"--prefix={target}/"]):
         _git(tree, *arguments, failure=f"Could not export {ref}.", GIT_INDEX_FILE=f"{target}.index")
+    for entry in _git(tree, "ls-tree", "-r", "-d", "-z", commit, failure=f"Could not list {ref}.").split("\0"):
+        heading, _, path = entry.partition("\t")
+        if heading.startswith(SUBMODULE) and (tree / path / ".git").exists():
+            export(tree / path, heading.removeprefix(SUBMODULE), target / path)
     return commit
 
 

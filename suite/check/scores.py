@@ -87,7 +87,7 @@ def _compare_case(case: Case, base: Splits, head: Splits, judged: dict[str, floa
 
     def whole(verdict: str, note: str) -> Iterator[Finding]:
         means = {m: (_mean(base, ran, m), None) if ran - runs else (None, _mean(head, runs, m)) for m in judged}
-        return (Finding(case, m, verdict, *pair, note=note) for m, pair in means.items() if pair != (None, None))
+        return (Finding(case, m, verdict, a, b, note=note) for m, (a, b) in means.items() if (a, b) != (None, None))
 
     if ran & fails:
         yield from whole("broken", _reason(head, ran & fails))

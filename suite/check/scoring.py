@@ -114,6 +114,6 @@ class Scorer:
             self.tried[Case.of(trial.row())] = Tried(replace(trial, recipe=recipe, cut=cut), {}, parallel)
         if tried := self.tried.get(Case.of(trial.row())):
             for cost in ("fit_seconds", "predict_seconds"):
-                tried.seconds[cost] = min(values[cost], tried.seconds.get(cost, values[cost]))
+                tried.seconds[cost] = min(values[cost], tried.seconds.get(cost, float("inf")))
         predicted = np.array(values.pop("predicted"))
         return Outcome(values, {"labels": self._setup.split(trial).y_test, "predicted": predicted})

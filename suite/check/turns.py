@@ -42,7 +42,9 @@ class Timer:
         study = base.interpreter.setup.plan.study
         self._limits = replace(limits(study), seconds=SLACK * study.timeout)
         cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") and study.threads == 1 else []
-        self._lanes = [self._lane(core) for core in random.sample(cores, min(len(cores), MOST_LANES)) or [None]]
+        self._lanes = [self._lane(core) for core in random.sample(cores, min(len(cores), MOST_LANES))] or [
+            self._lane(None)
+        ]
         self._lanes[0] = replace(self._lanes[0], interpreters=[base.interpreter, head.interpreter])
 
     def _lane(self, core: int | None) -> _Lane:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_ind
 
-from suite.check.findings import Case
+from suite.check.findings import Case, exit_code
 from suite.check.intervals import Pair, judge, trimmed_interval
 from suite.check.sampling import LOOKS, Sample, compare_costs
 from suite.study.tolerances import Overrides, Tolerances
@@ -106,7 +106,7 @@ def test_samples_go_only_where_the_answer_is_open():
 def test_the_sides_take_turns_in_balanced_order():
     machine = Machine(0, noise=0.005)
     case = machine.check()[0].case
-    assert [side[0] for one, side in machine.calls if one == case] == list("bhhbbhhb")
+    assert [side[0] for one, side in machine.calls if one == case] == list("hbbhhbbh")
 
 
 def test_too_much_noise_is_inconclusive_not_same():
@@ -137,3 +137,8 @@ def test_a_failure_while_timing_is_reported(side, verdict):
     works = machine.measure
     machine.measure = lambda case, at: "it crashed" if (case.n_samples, at) == (1, side) else works(case, at)
     assert [f.verdict for f in machine.check(cases=3)] == ["same", verdict, "same"]
+
+
+def test_inconclusive_fails_only_when_strict():
+    findings = Machine(0, slowdown=1.1, noise=0.3).check(cases=2)
+    assert (exit_code(findings, strict=False), exit_code(findings, strict=True)) == (0, 1)
