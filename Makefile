@@ -23,6 +23,10 @@ baseline: setup
 	$(BIN)/clfbench run regression --no-report --save-baseline reports/baseline.json
 
 history: setup
+	$(BIN)/asv machine --yes
+	$(BIN)/asv run
+	$(BIN)/asv publish
+	$(BIN)/clfbench report .asv/results --out reports/history
 
 compare: .venv/.dev
 	$(BIN)/python -m benchmarks.compare.speed

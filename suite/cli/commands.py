@@ -131,7 +131,7 @@ def check(
     folder = out or Path("reports") / f"check-{loaded.name}"
     checked = compare(loaded, base, head, out=folder, scores_only=scores_only, strict=strict, progress=terminal.note)
     terminal.table("", checked.header, checked.rows)
-    terminal.say(*checked.summary, f"Report: {folder / 'index.html'}")
+    terminal.say("", *checked.summary, f"Report: {folder / 'index.html'}")
     raise typer.Exit(checked.exit_code)
 
 

@@ -28,4 +28,4 @@ def show_builtins() -> None:
     terminal.table("", ["algorithm", "name", "estimator"], algorithms)
     terminal.table("", ["dataset", "kind", "about"], datasets)
     terminal.table("", ["study", "title"], studies)
-    terminal.say(f"Metrics: {', '.join(METRICS)}")
+    terminal.say(f"\nMetrics: {', '.join(METRICS)}")

@@ -88,7 +88,7 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
 
 
 def show_findings(finished: Run) -> None:
-    terminal.say(*findings(finished))
+    terminal.say("", *findings(finished))
 
 
 def report(finished: Run, out: Path) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tabulate import tabulate
 
 if TYPE_CHECKING:
-    from suite.runner.sweep import Progress
+    from suite.runner.progress import Progress
 
 PLAIN_LINE_SECONDS = 10
 
@@ -31,7 +31,7 @@ def note(line: str) -> None:
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     if rows:
         cells = [[_inert(str(cell)) for cell in row] for row in rows]
-        say("", *filter(None, [title]), tabulate(cells, header, disable_numparse=True), "")
+        say("", *filter(None, [title]), tabulate(cells, header, disable_numparse=True))
 
 
 def _clock(seconds: float) -> str:
@@ -40,11 +40,7 @@ def _clock(seconds: float) -> str:
 
 
 def _status(state: "Progress", seconds: float) -> str:
-    left = (
-        f", about {_clock(seconds * (state.cost / state.cost_done - 1))} left"
-        if 0 < state.rows_done < state.rows
-        else ""
-    )
+    left = f", about {_clock(seconds * (1 / state.share - 1))} left" if state.share else ""
     return f"{state.rows_done:,} of {state.rows:,} rows in {_clock(seconds)}{left}"
 
 
@@ -70,9 +66,7 @@ def progress() -> Iterator[Callable[["Progress"], None]]:
                 say(f"Rows to measure: {state.rows:,}." + (f" Reused: {state.reused:,}." if state.reused else ""))
             elif bar and now - shown > 0.2:
                 shown = now
-                bar.update(
-                    task, completed=state.cost_done / state.cost, description=_status(state, now - start), refresh=True
-                )
+                bar.update(task, completed=state.share, description=_status(state, now - start), refresh=True)
             elif now - shown > PLAIN_LINE_SECONDS:
                 shown = now
                 note(_status(state, now - start))

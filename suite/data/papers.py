@@ -129,7 +129,7 @@ def titanic() -> Published:
 
 
 def titanic_extracted() -> Published:
-    """`titanic` with further features, each from the passenger's own row, so that none can leak across a split."""
+    """Titanic with title, family size and deck. Each is from the passenger's own row, so none can leak."""
     passengers = _passengers()
     plain = _titanic(passengers)
     family_size = passengers["SibSp"] + passengers["Parch"] + 1

@@ -23,8 +23,8 @@ def make_split(dataset: Dataset, cut: Cut) -> Split:
 
     tuning = None
     if cut.inner_splits:
-        inner = [(fold.train, fold.test) for fold in folds(sample.strata, cut.inner_splits, seed)]
-        tuning = Tuning(train.values, recipe if prepare else None, inner)
+        inner = [_with_every_class(*fold, train.labels) for fold in folds(sample.strata, cut.inner_splits, seed)]
+        tuning = Tuning(train.values, recipe if prepare else None, [pair for pair in inner if len(pair[1])])
     return Split(
         X_train=features(train),
         y_train=train.labels,
@@ -41,6 +41,12 @@ def make_split(dataset: Dataset, cut: Cut) -> Split:
         train_rows=train.positions,
         test_rows=test.positions,
     )
+
+
+def _with_every_class(train: np.ndarray, test: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An inner fold that trains on a class too rare to validate on, since some libraries refuse a gap in the labels."""
+    unlearnt = ~np.isin(labels[test], labels[train])
+    return np.union1d(train, test[unlearnt]), test[~unlearnt]
 
 
 class Prepared:

@@ -22,7 +22,14 @@ from suite.runner import child
 
 TICK = 0.05
 """Seconds between looks at a busy child."""
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+)
+"""The last is what `n_jobs=-1` and LightGBM take for the number of cores."""
 
 _open: "weakref.WeakSet[Process]" = weakref.WeakSet()
 

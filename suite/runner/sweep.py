@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from time import monotonic
@@ -18,23 +18,13 @@ from suite.results.shards import Row
 from suite.runner import provenance, sources
 from suite.runner.local import Local, Workload
 from suite.runner.process import Limits
+from suite.runner.progress import Progress
 from suite.runner.store import open_store
 from suite.study.plan import Plan, sweeps
 from suite.study.spec import Study
 from suite.study.trial import Trial, as_json
 
 USUAL_MEMORY_SHARE = 0.8
-
-
-@dataclass
-class Progress:
-    """Rows, and their guessed cost, that this command has to measure and has measured."""
-
-    reused: int
-    rows: int
-    cost: float
-    rows_done: int = 0
-    cost_done: float = 0
 
 
 def limits(study: Study) -> Limits:
@@ -66,14 +56,12 @@ def _sweep(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Prog
     with open_store(out) as store:
         rows = [_first_row(*pair, store.saved.get(pair[1]), facts) for pair in zip(trials, keys, strict=True)]
         todo = [number for number, row in enumerate(rows) if row.get("reason") == PENDING]
-        reused = sum(row["status"] == "ok" for row in rows)
-        state = Progress(reused, len(todo), sum(trials[number].cost for number in todo))
+        state = Progress((trials[number] for number in todo), reused=sum(row["status"] == "ok" for row in rows))
 
         def record(number: int, outcome: Outcome) -> None:
             rows[number] = rows[number] | {"reason": ""} | outcome.values
             store.add((rows[number], outcome.arrays))
-            state.rows_done += 1
-            state.cost_done += trials[number].cost
+            state.count(trials[number], outcome)
 
         def tick() -> None:
             store.tick()

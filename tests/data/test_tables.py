@@ -111,6 +111,12 @@ def test_ready_made_files_are_used_as_given_without_their_copies(people, tmp_pat
     assert rows[["n_samples", "n_test", "accuracy", "dev_accuracy"]].to_numpy().tolist() == [[200, 60, 1, 1]]
 
 
+def test_a_search_always_trains_on_a_class_of_one_row(people):
+    labels = np.where(np.arange(300) < 2, "rare", people[1])
+    for _, split in splits((people[0], labels), algorithms=["tree"], tune=True, budget=1, splits=2):
+        assert [len(set(split.y_train[train])) for train, _ in split.tuning.folds] == [3] * 5
+
+
 def test_outliers_leave_the_training_rows_only():
     values = np.append(np.linspace(0, 1, 95), [50.5, 60.5, 70.5, 80.5, 90.5])[:, None]
     found = splits((values, np.arange(100) % 2), dataset={"t": {"outliers": 1.5}})

@@ -1,9 +1,11 @@
 import signal
 
+import joblib
 import pandas as pd
 import pytest
 
 import suite
+from suite.runner.process import Process
 
 REASONS = {
     "raises": "RuntimeError: no good",
@@ -61,6 +63,12 @@ def test_no_worker_outlives_the_command(bad_study, clfbench, tmp_path, eventuall
     assert command.wait() != 0
     all_gone((tmp_path / "pids").read_text().split())
     assert suite.load(tmp_path / "out").facts.partial
+
+
+def test_a_worker_counts_only_the_cores_that_it_may_use():
+    process = Process(threads=1)
+    assert process.call(joblib.effective_n_jobs, -1) == 1
+    process.close()
 
 
 def test_the_number_of_workers_changes_no_score():

@@ -1,0 +1,32 @@
+"""How far a run has got."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from suite.measure.case import Outcome
+from suite.study.trial import Trial
+
+
+class Progress:
+    """Counts the rows that this command has to measure, and corrects each algorithm's guessed cost as they finish."""
+
+    def __init__(self, todo: Iterable[Trial], reused: int) -> None:
+        self.reused, self.rows, self.rows_done = reused, 0, 0
+        self._left, self._done, self._seconds = (defaultdict[str, float](float) for _ in range(3))
+        for trial in todo:
+            self.rows += 1
+            self._left[trial.algorithm] += trial.cost
+
+    def count(self, trial: Trial, outcome: Outcome) -> None:
+        self.rows_done += 1
+        self._left[trial.algorithm] -= trial.cost
+        if seconds := sum(outcome.values.get(f"{step}_seconds", 0) for step in ("search", "fit", "predict")):
+            self._done[trial.algorithm] += trial.cost
+            self._seconds[trial.algorithm] += seconds
+
+    @property
+    def share(self) -> float:
+        """Of the work, from 0 to 1."""
+        pace = {name: seconds / self._done[name] for name, seconds in self._seconds.items()}
+        spent, ahead = sum(self._seconds.values()), sum(cost * pace.get(name, 1) for name, cost in self._left.items())
+        return spent and spent / (spent + max(ahead, 0))
