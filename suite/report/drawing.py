@@ -91,7 +91,7 @@ def _longest_tick(axis: Axis) -> float:
 
 
 def _room_left(panel: Panel) -> float:
-    return _longest_tick(panel.y) + 0.06
+    return _longest_tick(panel.y) + 0.09
 
 
 def _room_below(panel: Panel) -> float:

@@ -60,7 +60,7 @@ def _paint_matrix(counts: np.ndarray, axes: Any) -> None:
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     if len(counts) <= MOST_NUMBERED_CLASSES:
-        size = min(9, 205 / len(counts) / len(str(counts.max())))
+        size = min(9, 175 / len(counts) / len(str(counts.max())))
         for row, column in np.argwhere((counts > 0) | (len(counts) <= 4)):
             colour = "white" if shares[row, column] > 0.55 else INK
             axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, fontsize=size)
