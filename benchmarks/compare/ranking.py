@@ -70,8 +70,7 @@ def simulated(seed, accuracies, models, metric="balanced_accuracy", copies=1):
             case = {"part": MAIN, "dataset": "d", "algorithm": name, "n_features": HALF, "n_samples": len(train)}
             rows.append(case | {"split": split, "status": "ok", "n_test": len(test), "key": key, metric: score})
             arrays[key] = {"labels": y[test], "predicted": predicted, "probabilities": scores}
-    notes = [f"Rows that copy another: {distinct * (copies - 1)}."]
-    table = DatasetFacts(checksum="", rows=distinct * copies, classes={"0": 1, "1": 1}, positive="1", notes=notes)
+    table = DatasetFacts(checksum="", rows=distinct * copies, classes={"0": 1, "1": 1}, positive="1", groups=distinct)
     facts = RunFacts(name="", datasets={"d": table}, parts={MAIN: PartFacts(metric=metric, schemes={"d": "folds"})})
     return Run(frame(rows), facts, arrays)
 

@@ -1,6 +1,5 @@
 """How much a score owes to the luck of the test rows, from stored predictions."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,11 +16,8 @@ def average_of(facts: DatasetFacts) -> Average:
 
 
 def rows_per_group(facts: DatasetFacts) -> float:
-    """How many rows, on average, are copies of one another or share a group. The dataset's notes state both."""
-    rows, notes = facts.rows or 1, " ".join(facts.notes).replace(",", "")
-    groups = [int(count) for count in re.findall(r"rows fall in (\d+) groups", notes)]
-    groups += [rows - int(count) for count in re.findall(r"copy another: (\d+)", notes)]
-    return rows / max(min([rows, *groups]), 1)
+    """How many rows, on average, are copies of one another or share a group."""
+    return facts.rows / facts.groups if facts.rows and facts.groups else 1
 
 
 def scores_of(arrays: Mapping[str, np.ndarray]) -> np.ndarray | None:

@@ -47,6 +47,7 @@ def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
     facts = DatasetFacts(
         checksum=checksum,
         rows=len(labels),
+        groups=min((len(np.unique(bond)) for bond in strata.bonds), default=None),
         classes=dict(counts),
         dropped=dropped,
         positive=_positive(counts, contents.positive if spec.positive is None else str(spec.positive)),

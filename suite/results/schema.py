@@ -80,6 +80,8 @@ class Distribution(Struct):
 class DatasetFacts(Struct, kw_only=True):
     checksum: str
     rows: int | None = None
+    groups: int | None = None
+    """How many independent sets the rows make, where copies or groups bind some together."""
     classes: dict[str, int | None] = {}
     """Label to count, in the order of class numbers. A generator has no fixed rows to count."""
     dropped: dict[str, str] = {}

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -57,7 +58,7 @@ def _unpack(path: Path) -> dict[str, dict[str, np.ndarray]]:
     for entry in json.loads(flat["index"].tobytes()):
         arrays = found[entry["row"]["key"]] = {}
         for name, shape in entry["shapes"].items():
-            size = int(np.prod(shape))
+            size = math.prod(shape)
             arrays[name], flat[name] = flat[name][:size].reshape(shape), flat[name][size:]
     return found
 

@@ -73,7 +73,7 @@ def test_copied_rows_are_no_evidence(predicted_run):
     random, claims = np.random.default_rng(0), 0
     for _ in range(100):
         right = {name: (random.random((5, 40)) < 0.5).repeat(10, axis=1) for name in "ab"}
-        claims += ranking(predicted_run(right, notes=["Rows that copy another: 1,800."])).has_winner
+        claims += ranking(predicted_run(right, groups=200)).has_winner
     assert claims <= 5
 
 
