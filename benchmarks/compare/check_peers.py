@@ -17,13 +17,13 @@ from benchmarks.compare.check_trials import algorithm, check, commit, load, plan
 from suite.scaffold import init
 
 STUDY = (
-    'datasets = ["hypersphere", "hyperplane"]\ndimensions = [32]\nsamples = [400]\nsplits = 1\n'
+    'datasets = ["hypersphere", "hyperplane"]\ndimensions = [16, 32]\nsamples = [400]\nsplits = 1\n'
     + algorithm("Forest", n_estimators=20)
     + algorithm("AdaBoost", n_estimators=15)
     + algorithm("MLP", max_iter=40)
 )
-CASES = 6
-TRIALS = [(0.0, False), (0.2, False), (0.0, True), (0.2, True)]
+CASES = 12
+TRIALS = [(0.2, False), (0.0, False), (0.0, True), (0.2, True)]
 """The slowdown planted in every fit, and whether the cores are kept busy."""
 
 
@@ -63,7 +63,7 @@ def pytest_benchmark(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=len(TRIALS))
+    parser.add_argument("--trials", type=int, default=3, choices=range(1, len(TRIALS) + 1))
     trials = TRIALS[: parser.parse_args().trials]
     tools = {"clfbench check": ours, "asv continuous": asv, "pytest-benchmark": pytest_benchmark}
     totals = {name: defaultdict(float) for name in tools}

@@ -13,8 +13,8 @@ TRIM = 0.2
 class Pair(NamedTuple):
     base: float
     head: float
-    generation: int
-    """Pairs of one generation were forked from the same two interpreters, and share any bias of those."""
+    parents: int
+    """Numbers the two interpreters that they were forked from. Pairs with the same parents share any bias of those."""
 
 
 class Interval(NamedTuple):
@@ -29,6 +29,8 @@ class Judgement:
     ratio: Interval
     leaning: str | None
     """ "worse" or "better" if the estimate is past the tolerance and the floor, proven or not."""
+    confirmed: bool
+    """Whether it is still past the tolerance without the pairs of any one set of parents."""
 
 
 def trimmed_interval(values: np.ndarray, risk: float) -> Interval:
@@ -43,7 +45,7 @@ def trimmed_interval(values: np.ndarray, risk: float) -> Interval:
 
 def judge(pairs: Sequence[Pair], tolerance: float, floor: float, *, alarm_risk: float, miss_risk: float) -> Judgement:
     """Say `worse` or `better` at `alarm_risk`, or else `same` at `miss_risk`, with the interval that shows it."""
-    base, head, generations = np.array(pairs).T
+    base, head, parents = np.array(pairs).T
     # A fit may add no memory at all, and zero has no logarithm.
     tiny = max(floor / 100, 1e-9)
     logs = np.log(head.clip(tiny) / base.clip(tiny))
@@ -54,8 +56,7 @@ def judge(pairs: Sequence[Pair], tolerance: float, floor: float, *, alarm_risk: 
     sign = np.sign(wide.centre)
     past = abs(wide.centre) > limit and sign * difference.centre > floor
     leaning = ("worse" if sign > 0 else "better") if past else None
-    # No single pair of interpreters may carry a change: it has to hold with any one generation left out.
-    rests = [logs[generations != generation] for generation in set(generations)]
+    rests = [logs[parents != left_out] for left_out in set(parents)]
     confirmed = len(rests) > 1 and all(sign * np.median(rest) > limit for rest in rests)
 
     if leaning and confirmed and (wide.low > limit or wide.high < -limit):
@@ -64,4 +65,4 @@ def judge(pairs: Sequence[Pair], tolerance: float, floor: float, *, alarm_risk: 
         verdict, shown = "same", narrow
     else:
         verdict, shown = "inconclusive", wide
-    return Judgement(verdict, Interval(*np.exp(np.clip(shown, -20, 20)).tolist()), leaning)
+    return Judgement(verdict, Interval(*np.exp(np.clip(shown, -20, 20)).tolist()), leaning, confirmed)

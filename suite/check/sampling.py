@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ LOOKS = (4, 7, 11, 16, 24, 36)
 """The numbers of pairs at which a case is judged. They are fixed beforehand, so that the risk can be shared out."""
 RISK = 0.05
 """The chance of any false `worse` in a check, were all costs at their tolerance; and of one cost's false `same`."""
+MISS_SHARES = (0.5, 0.25, 0.1, 0.05, 0.05, 0.05)
+"""Each look's share of the risk of a false `same`. Most costs are unchanged, and this settles them early."""
 LOOKS_FOR_GAINS = 3
 """A cost that is shown to be no worse is sampled only this far to learn whether it is better."""
 
@@ -33,6 +35,7 @@ class Sample(NamedTuple):
     base: Mapping[str, float] | str
     head: Mapping[str, float] | str
     seconds: float
+    parents: int
 
 
 @dataclass
@@ -45,8 +48,8 @@ class _Evidence:
     seconds: float = 0
     failure: Finding | None = None
 
-    def add(self, sample: Sample, generation: int) -> None:
-        base, head, seconds = sample
+    def add(self, sample: Sample) -> None:
+        base, head, seconds, parents = sample
         self.seconds, self.head_first = self.seconds + seconds, not self.head_first
         if isinstance(base, str) or isinstance(head, str):
             verdict, side, why = ("inconclusive", "base", base) if isinstance(base, str) else ("broken", "head", head)
@@ -55,14 +58,17 @@ class _Evidence:
             return
         self.open = [cost for cost in self.open if not math.isnan(base[cost] + head[cost])]
         for cost in self.open:
-            self.pairs[cost].append(Pair(base[cost], head[cost], generation))
+            self.pairs[cost].append(Pair(base[cost], head[cost], parents))
 
     def look(self, number: int, tolerances: Tolerances, n_cases: int) -> None:
-        miss_risk = RISK / len(LOOKS)
-        alarm_risk = miss_risk / (n_cases * len(COSTS))
+        miss_risk = RISK * MISS_SHARES[number - 1]
+        # The first look only names suspects, which new processes then have to confirm.
+        alarm_risk = RISK / ((len(LOOKS) - 1) * n_cases * len(COSTS))
         limits = tolerances.for_costs(self.case.algorithm)
         for cost in list(self.open):
             judgement = judge(self.pairs[cost], *limits[cost], alarm_risk=alarm_risk, miss_risk=miss_risk)
+            if number == 1 and judgement.verdict in ("worse", "better"):
+                judgement = replace(judgement, verdict="inconclusive")
             self.judgements[cost] = judgement
             may_gain = judgement.verdict == "same" and judgement.leaning == "better" and number < LOOKS_FOR_GAINS
             # A suspect always gets its second look, however slow it is.
@@ -100,21 +106,20 @@ def compare_costs(
     """Sample in rounds until every cost is settled. `restart` replaces the interpreters that `measure` forks from."""
     evidence = [_Evidence(case, head_first=index % 2 == 0) for index, case in enumerate(cases)]
     order = random.Random(0)
-    generation = 0
     for number, (had, wanted) in enumerate(zip((0, *LOOKS), LOOKS, strict=False), start=1):
         unsettled = [one for one in evidence if one.open]
         if not unsettled:
             break
         progress(f"Timing {len(unsettled)} of {len(cases)} cases, up to {wanted} processes a side")
-        if had and any(one.judgements[cost].leaning for one in unsettled for cost in one.open):
+        so_far = [one.judgements[cost] for one in unsettled for cost in one.open] if had else []
+        if any(judgement.leaning and not judgement.confirmed for judgement in so_far):
             restart()
-            generation += 1
         for _ in range(wanted - had):
             # A round visits every case once, so that a bad moment costs each case one pair at most.
             due = [one for one in order.sample(unsettled, len(unsettled)) if one.open]
             samples = measure([Request(one.case, one.open, one.head_first) for one in due])
             for one, sample in zip(due, samples, strict=True):
-                one.add(sample, generation)
+                one.add(sample)
         for one in unsettled:
             one.look(number, tolerances, len(cases))
     return [finding for one in evidence for finding in one.findings(tolerances)]

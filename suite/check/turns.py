@@ -5,8 +5,10 @@ it can, the pair is pinned to one core and started together. The kernel then alt
 """
 
 import contextlib
+import itertools
 import os
 import random
+import threading
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -33,11 +35,15 @@ class _Lane:
 
     interpreters: list[Interpreter]
     core: int | None
+    number: int
 
 
 class Timer:
     def __init__(self, crew: Crew, base: Scorer, head: Scorer) -> None:
-        self._crew, self._scorers, self._generation = crew, (base, head), 0
+        self._crew, self._scorers = crew, (base, head)
+        self._numbers = itertools.count()
+        self._last: dict[Case, int] = {}
+        self._taking = threading.Lock()
         self.cases: set[Case] = base.tried.keys() & head.tried.keys()
         study = base.interpreter.setup.plan.study
         self._limits = replace(limits(study), seconds=SLACK * study.timeout)
@@ -48,10 +54,10 @@ class Timer:
         self._lanes[0] = replace(self._lanes[0], interpreters=[base.interpreter, head.interpreter])
 
     def _lane(self, core: int | None) -> _Lane:
-        return _Lane([self._crew.hire(scorer.interpreter.setup, self._generation) for scorer in self._scorers], core)
+        number = next(self._numbers)
+        return _Lane([self._crew.hire(scorer.interpreter.setup, number) for scorer in self._scorers], core, number)
 
     def restart(self) -> None:
-        self._generation += 1
         for lane in self._lanes:
             for interpreter in lane.interpreters:
                 interpreter.close()
@@ -61,17 +67,26 @@ class Timer:
         samples: dict[Case, Sample] = {}
         # One core would hide what an estimator gains or loses by using more, so such a case has the machine to itself.
         alone = {one.case for one in requests if any(scorer.tried[one.case].parallel for scorer in self._scorers)}
-        shared = [one for one in requests if one.case not in alone]
-        waiting = iter(shared)
+        waiting = [one for one in requests if one.case not in alone]
+
+        def take(lane: _Lane) -> Request | None:
+            """A case that another lane had last, if there is one, so that each is seen by more than one."""
+            with self._taking:
+                request = min(waiting, key=lambda one: self._last.get(one.case) == lane.number, default=None)
+                if request:
+                    waiting.remove(request)
+                    self._last[request.case] = lane.number
+                return request
 
         def drain(lane: _Lane) -> None:
-            for request in waiting:
+            while request := take(lane):
                 samples[request.case] = self._sample(request, lane)
 
-        lanes = self._lanes[: max(len(shared), 1)]
-        self._crew.together(Interpreter.start, [one for lane in lanes for one in lane.interpreters])
-        self._crew.together(drain, lanes)
-        samples |= {one.case: self._sample(one, replace(lanes[0], core=None)) for one in requests if one.case in alone}
+        self._crew.together(Interpreter.start, [one for lane in self._lanes for one in lane.interpreters])
+        self._lanes.reverse()
+        self._crew.together(drain, self._lanes)
+        unpinned = replace(self._lanes[0], core=None)
+        samples |= {one.case: self._sample(one, unpinned) for one in requests if one.case in alone}
         return [samples[one.case] for one in requests]
 
     def _calls(self, case: Case, cost: str) -> int:
@@ -88,7 +103,7 @@ class Timer:
         step = -1 if request.head_first else 1
         results = _take_turns(streams[::step], at_once=lane.core is not None)[::step]
         base, head = (result if result["status"] == "ok" else result["reason"] for result in results)
-        return Sample(base, head, monotonic() - start)
+        return Sample(base, head, monotonic() - start, lane.number)
 
 
 def _take_turns(streams: list[Iterator[Result | int]], at_once: bool) -> list[Result]:

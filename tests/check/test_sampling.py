@@ -31,7 +31,11 @@ class Machine:
 
     def pair(self, request):
         start, order = self.now, ["head", "base"] if request.head_first else ["base", "head"]
-        return Sample(**{side: self.measure(request.case, side) for side in order}, seconds=self.now - start)
+        return Sample(
+            **{side: self.measure(request.case, side) for side in order},
+            seconds=self.now - start,
+            parents=self.restarts,
+        )
 
     def restart(self):
         self.restarts += 1
@@ -92,7 +96,7 @@ def test_a_bias_of_one_interpreter_is_not_confirmed():
     assert machine.restarts
 
 
-def test_one_generation_proves_nothing():
+def test_one_pair_of_interpreters_proves_nothing():
     pairs = [Pair(1, 2 + step / 1000, 0) for step in range(20)]
     assert judge(pairs, 0.1, 0.001, alarm_risk=0.01, miss_risk=0.01).verdict == "inconclusive"
 
