@@ -12,7 +12,7 @@ STUDY = (
 algorithms = ["knn", "svc", "tree", "logistic", "Forest", "AdaBoost", "Boosting", "MLP"]
 datasets = ["hypersphere", "breast_cancer", "digits"]
 samples = [400]
-splits = 2
+splits = 1
 """
     + algorithm("Forest", n_estimators=8)
     + algorithm("AdaBoost", n_estimators=8)

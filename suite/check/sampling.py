@@ -11,13 +11,15 @@ from suite.check.findings import COSTS, Case, Finding
 from suite.check.intervals import Judgement, Pair, judge
 from suite.study.tolerances import Tolerances
 
-LOOKS = (4, 7, 11, 16, 24, 36)
+LOOKS = (2, 4, 7, 11, 16, 24, 36)
 """The numbers of pairs at which a case is judged. They are fixed beforehand, so that the risk can be shared out."""
 RISK = 0.05
 """The chance of any false `worse` in a check, were all costs at their tolerance; and of one cost's false `same`."""
-MISS_SHARES = (0.5, 0.25, 0.1, 0.05, 0.05, 0.05)
+MISS_SHARES = (0.3, 0.4, 0.15, 0.06, 0.03, 0.03, 0.03)
 """Each look's share of the risk of a false `same`. Most costs are unchanged, and this settles them early."""
-LOOKS_FOR_GAINS = 3
+SCREENING_LOOKS = 2
+"""These only clear a cost or name it a suspect, which later processes have to confirm."""
+LOOKS_FOR_GAINS = 4
 """A cost that is shown to be no worse is sampled only this far to learn whether it is better."""
 
 
@@ -62,17 +64,16 @@ class _Evidence:
 
     def look(self, number: int, tolerances: Tolerances, n_cases: int) -> None:
         miss_risk = RISK * MISS_SHARES[number - 1]
-        # The first look only names suspects, which new processes then have to confirm.
-        alarm_risk = RISK / ((len(LOOKS) - 1) * n_cases * len(COSTS))
+        alarm_risk = RISK / ((len(LOOKS) - SCREENING_LOOKS) * n_cases * len(COSTS))
         limits = tolerances.for_costs(self.case.algorithm)
         for cost in list(self.open):
             judgement = judge(self.pairs[cost], *limits[cost], alarm_risk=alarm_risk, miss_risk=miss_risk)
-            if number == 1 and judgement.verdict in ("worse", "better"):
+            if number <= SCREENING_LOOKS and judgement.verdict in ("worse", "better"):
                 judgement = replace(judgement, verdict="inconclusive")
             self.judgements[cost] = judgement
             may_gain = judgement.verdict == "same" and judgement.leaning == "better" and number < LOOKS_FOR_GAINS
-            # A suspect always gets its second look, however slow it is.
-            out_of_time = self.seconds > tolerances.patience and (number > 1 or not judgement.leaning)
+            # However slow a case is, it is screened, and a suspect gets one chance to be confirmed.
+            out_of_time = self.seconds > tolerances.patience and number >= SCREENING_LOOKS + bool(judgement.leaning)
             if out_of_time or not (judgement.verdict == "inconclusive" or may_gain):
                 self.open.remove(cost)
 
@@ -111,7 +112,7 @@ def compare_costs(
         if not unsettled:
             break
         progress(f"Timing {len(unsettled)} of {len(cases)} cases, up to {wanted} processes a side")
-        so_far = [one.judgements[cost] for one in unsettled for cost in one.open] if had else []
+        so_far = [one.judgements[cost] for one in unsettled for cost in one.open] if number > SCREENING_LOOKS else []
         if any(judgement.leaning and not judgement.confirmed for judgement in so_far):
             restart()
         for _ in range(wanted - had):

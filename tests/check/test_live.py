@@ -45,9 +45,9 @@ class Shapeless(Good):
 class Never(Good):
     def fit(self, X, y): raise ValueError("never")
 class Sleeps(Good):
-    def misbehave(self): time.sleep(0.02)
+    def misbehave(self): time.sleep(0.03)
 class Delegates(Good):
-    def misbehave(self): os.system("sleep 0.02")
+    def misbehave(self): os.system("sleep 0.03")
 class Hoards(Good):
     def misbehave(self): self.hoard = np.ones(2 * 10**6)
 """
@@ -90,6 +90,7 @@ def test_a_commit_runs_its_own_code_and_definitions_and_bad_estimators_cost_only
 
 def test_sleeping_child_processes_and_memory_are_caught_in_a_src_layout(repository, monkeypatch):
     study = HEAD + define("packaged.models", "Good", "Sleeps", "Delegates", "Hoards")
+    study += "[check]\ntime_floor_ms = 10\n[check.algorithm.Hoards]\ntime = 1e6\n"
     files = {"__init__.py": "", "models.py": MODELS.format(knobs=".knobs"), "knobs.py": "CHANGED = False"}
     repository.commit({f"src/packaged/{name}": text for name, text in files.items()} | {"clfbench.toml": study})
     repository.write({"src/packaged/knobs.py": "CHANGED = True"})

@@ -103,14 +103,15 @@ def test_one_pair_of_interpreters_proves_nothing():
 
 def test_samples_go_only_where_the_answer_is_open():
     quiet = Machine(0, noise=0.005)
-    assert {f.pairs for f in quiet.check()} == {LOOKS[0]}
-    assert (len(quiet.calls), quiet.restarts) == (24 * 2 * LOOKS[0], 0)
+    pairs = [f.pairs for f in quiet.check()]
+    assert set(pairs) == set(LOOKS[:2])
+    assert (len(quiet.calls), quiet.restarts) == (2 * sum(pairs), 0)
 
 
 def test_the_sides_take_turns_in_balanced_order():
-    machine = Machine(0, noise=0.005)
+    machine = Machine(0, slowdown=1.1)
     case = machine.check()[0].case
-    assert [side[0] for one, side in machine.calls if one == case] == list("hbbhhbbh")
+    assert [side[0] for one, side in machine.calls if one == case][:8] == list("hbbhhbbh")
 
 
 def test_too_much_noise_is_inconclusive_not_same():
@@ -131,8 +132,8 @@ def test_an_algorithm_may_have_its_own_tolerance():
 
 
 def test_a_slow_case_stops_when_patience_runs_out_but_is_still_confirmed():
-    assert {(f.verdict, f.pairs) for f in Machine(0, seconds=30, slowdown=2).check()} == {("worse", LOOKS[1])}
-    assert max(f.pairs for f in Machine(0, seconds=30, slowdown=1.1).check()) == LOOKS[1]
+    assert {(f.verdict, f.pairs) for f in Machine(0, seconds=30, slowdown=2).check()} == {("worse", LOOKS[2])}
+    assert max(f.pairs for f in Machine(0, seconds=30, slowdown=1.1).check()) == LOOKS[2]
 
 
 @pytest.mark.parametrize(("side", "verdict"), [("head", "broken"), ("base", "inconclusive")])
