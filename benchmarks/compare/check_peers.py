@@ -4,6 +4,7 @@ All three run what `clfbench init` sets up, with a tolerance of 10%. asv's envir
 """
 
 import argparse
+import json
 import re
 import subprocess
 import sys
@@ -54,9 +55,14 @@ def pytest_benchmark(folder):
         done, before = timed(folder, *command, "--benchmark-save=base")
         require(done, 0)
         subprocess.run(["git", "-C", folder, "checkout", "-q", "main"], check=True)
-        done, after = timed(folder, *command, "--benchmark-compare", "--benchmark-compare-fail=median:10%")
-    require(done, 0, 1)
-    worse = re.findall(r"(?m)^\s*(test_.*) - Field 'median' has failed", done.stdout + done.stderr)
+        comparing = ["--benchmark-save=head", "--benchmark-compare", "--benchmark-compare-fail=median:10%"]
+        done, after = timed(folder, *command, *comparing)
+        require(done, 0, 1)
+        saved = (json.loads(file.read_text())["benchmarks"] for file in sorted(Path(storage).rglob("*.json")))
+        base, head = ({one["fullname"]: one["stats"]["median"] for one in run} for run in saved)
+    # Its own list of failures does not say which call was slower, so its rule is applied to what it saved.
+    worse = [name for name in base if head[name] > 1.1 * base[name]]
+    assert len(worse) == done.stderr.count("Field 'median' has failed"), done.stderr
     fits = sum("fit" in name.lower() for name in worse)
     return fits, len(worse) - fits, before + after
 
