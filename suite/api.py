@@ -1,6 +1,8 @@
 """Running a study from Python."""
 
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,9 @@ from suite.study.plan import Plan, make_plan
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_NAMED = {"algorithms": "algorithm", "datasets": "dataset"}
+_VALUES = {"algorithms": "an estimator", "datasets": "(X, y)"}
 
 
 def run(
@@ -34,7 +39,8 @@ def run(
     """
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
-    finished = sweep(_plan(study, settings), None if out is None else Path(out), workers, scheduler)
+    with _planned(study, settings) as plan:
+        finished = sweep(plan, None if out is None else Path(out), workers, scheduler)
     if out is not None and report:
         from suite.report import write_report
 
@@ -44,37 +50,47 @@ def run(
 
 def split_of(row: Mapping[str, Any], study: str | Path | None = None, **settings: Any) -> Split:
     """The prepared data behind a row of results, given the study and settings that `run` was."""
-    plan = _plan(study, settings)
     names = ("part", "dataset", "algorithm", "n_features", "n_samples", "split")
-    for trial in plan.trials:
-        if all(getattr(trial, name) == row[name] for name in names):
-            return plan.split(trial)
+    with _planned(study, settings) as plan:
+        for trial in plan.trials:
+            if all(getattr(trial, name) == row[name] for name in names):
+                return plan.split(trial)
     raise InputError(f"This study has no row with {', '.join(f'{name} {row[name]}' for name in names)}.")
 
 
-def _plan(study: str | Path | None, settings: dict[str, Any]) -> Plan:
-    overrides = {key: _plain(value) for key, value in settings.items() if value is not None}
-    for plural, table, key in (("algorithms", "algorithm", "estimator"), ("datasets", "dataset", "data")):
-        given = overrides.get(plural)
-        if isinstance(given, str):
-            overrides[plural] = [given]
-        elif isinstance(given, Mapping):
+@contextmanager
+def _planned(study: str | Path | None, settings: dict[str, Any]) -> Iterator[Plan]:
+    """Afterwards the study's folder is off the import path again."""
+    overrides = {key: _plain(value) for key, value in settings.items() if value is not None and key not in _NAMED}
+    for key in overrides.keys() & {"dimensions", "samples", "extras"}:
+        overrides[key] = overrides[key] if isinstance(overrides[key], list) else [overrides[key]]
+    for plural, table in _NAMED.items():
+        if (given := settings.get(plural)) is not None:
+            overrides[plural] = [given] if isinstance(given, str) else list(given)
+            if not all(isinstance(name, str) for name in overrides[plural]):
+                raise InputError(f"{plural} must be a list of names, or a dict from a name to {_VALUES[plural]}.")
+        if isinstance(given, Mapping):
             more = overrides.get(table, {})
-            specs = {
-                name: {"source" if key == "data" and isinstance(each, str) else key: each}
-                for name, each in given.items()
-            }
-            overrides[plural] = list(given)
-            overrides[table] = more | {name: spec | more.get(name, {}) for name, spec in specs.items()}
+            overrides[table] = more | {name: _spec(table, each) | more.get(name, {}) for name, each in given.items()}
     if study is None and not overrides.keys() & {"datasets", "dataset"}:
         study = choose_study(None, "quick")
-    return make_plan(load_study(study, **overrides))
+    path = list(sys.path)
+    try:
+        yield make_plan(load_study(study, **overrides))
+    finally:
+        sys.path[:] = path
+
+
+def _spec(table: str, given: Any) -> dict[str, Any]:
+    return {"estimator" if table == "algorithm" else "source" if isinstance(given, str) else "data": given}
 
 
 def _plain(value: Any) -> Any:
-    """NumPy numbers, arrays, ranges and tuples as the numbers and lists of a study file."""
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
-        return [_plain(each) for each in value]
-    return value
+    """NumPy numbers, arrays, ranges and paths as the numbers, lists and text of a study file."""
+    if isinstance(value, dict):
+        return {key: each if key in ("params", "estimator", "data") else _plain(each) for key, each in value.items()}
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, range | list | tuple):
+        return [each.item() if isinstance(each, np.generic) else each for each in value]
+    return str(value) if isinstance(value, Path) else value

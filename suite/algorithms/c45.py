@@ -9,11 +9,10 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri, xlogy
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import validation
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
-# A method until scikit-learn 1.6.
-_validate = getattr(validation, "validate_data", None) or BaseEstimator._validate_data
+from suite.algorithms.validation import validate_data
 
 LEAF = -1
 TIE = 1e-6
@@ -67,7 +66,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"confidence must be above 0 and at most 0.5, not {self.confidence!r}.")
         if not (isinstance(self.min_samples_leaf, int | np.integer) and self.min_samples_leaf >= 1):
             raise ValueError(f"min_samples_leaf must be a whole number from 1, not {self.min_samples_leaf!r}.")
-        X, y = _validate(self, X, y, dtype=np.float64)
+        X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         tree = _grow(X, labels, len(self.classes_), int(self.min_samples_leaf))
@@ -78,8 +77,8 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         """The class shares among the training rows of each row's leaf."""
-        validation.check_is_fitted(self)
-        X = _validate(self, X, dtype=np.float64, reset=False)
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
         counts = self.tree_.counts[self.tree_.leaves(X, np.arange(len(X)))]
         return counts / counts.sum(axis=1, keepdims=True)
 
@@ -88,7 +87,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def get_n_leaves(self) -> int:
-        validation.check_is_fitted(self)
+        check_is_fitted(self)
         return int((self.tree_.feature == LEAF).sum())
 
 

@@ -5,11 +5,10 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import validation
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
-# A method until scikit-learn 1.6.
-_validate = getattr(validation, "validate_data", None) or BaseEstimator._validate_data
+from suite.algorithms.validation import validate_data
 
 RIDGE = 1e-12
 """Variance added to each feature, as a share of its squared range, so that a singular covariance can be inverted."""
@@ -41,7 +40,7 @@ class RegularizedDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         for name, value in (("pooling", self.pooling), ("shrinkage", self.shrinkage)):
             if not (isinstance(value, int | float | np.number) and 0 <= value <= 1):
                 raise ValueError(f"{name} must be from 0 to 1, not {value!r}.")
-        X, y = _validate(self, X, y, dtype=np.float64)
+        X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
         self.priors_ = counts / len(X)
@@ -63,8 +62,8 @@ class RegularizedDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
 
     def _log_joint(self, X: np.ndarray) -> np.ndarray:
         """Log prior plus log density by row and class, up to a constant."""
-        validation.check_is_fitted(self)
-        X = _validate(self, X, dtype=np.float64, reset=False)[:, self.varying_]
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)[:, self.varying_]
         whitened = ((X - mean) @ whitener.T for mean, whitener in zip(self.means_, self.whiteners_, strict=True))
         return self.offsets_ - np.column_stack([np.einsum("ij,ij->i", rows, rows) for rows in whitened]) / 2
 

@@ -1,12 +1,13 @@
 """From a description of an estimator to a fresh, seeded one."""
 
-import pkgutil
-import sys
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
+from sklearn.base import clone
+
 from suite.algorithms.catalogue import ALGORITHMS, Algorithm
+from suite.algorithms.importing import imported
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,50 +28,41 @@ class Recipe:
 def build(recipe: Recipe, seed: int) -> Any:
     """An unfitted estimator in which every `random_state` left unset is `seed`."""
     model = _make(recipe)
-    if unset := _unseeded(recipe):
+    if unset := [name for name, value in parameters(recipe).items() if value is None and _is_seed(name)]:
         model.set_params(**dict.fromkeys(unset, seed))
     return model
 
 
-def as_argument(value: Any, folder: str) -> Any:
-    """A study's value as an estimator takes it.
+def _is_seed(name: str) -> bool:
+    return name.rpartition("__")[2] == "random_state"
 
-    TOML has neither None nor numbers as keys, so "None" stands for the one and digits for the other.
-    """
+
+def as_argument(value: Any, folder: str) -> Any:
+    """A study's value as an estimator takes it. TOML has no None, so "None" stands for it."""
     if isinstance(value, dict) and "estimator" in value:
         return _make(Recipe(value["estimator"], value.get("params", {}), folder=folder))
-    if isinstance(value, dict) and all(isinstance(key, str) and key.isdecimal() for key in value):
-        return {int(key): each for key, each in value.items()}
     return None if isinstance(value, str) and value == "None" else value
-
-
-@cache
-def _imported(name: str, folder: str) -> Any:
-    if folder and folder not in sys.path:
-        sys.path.insert(0, folder)
-    return pkgutil.resolve_name(name)
 
 
 def _make(recipe: Recipe) -> Any:
     maker, given = recipe.estimator, recipe.params
     if recipe.builtin:
-        maker, given = _imported(recipe.builtin.estimator, ""), recipe.builtin.params | given
+        maker, given = imported(recipe.builtin.estimator, ""), recipe.builtin.params | given
     elif isinstance(maker, str):
-        maker = _imported(maker, recipe.folder)
+        maker = imported(maker, recipe.folder)
     later = {name: as_argument(value, recipe.folder) for name, value in given.items()}
+    model = maker
     if isinstance(maker, type) or not hasattr(maker, "fit"):
         model = maker(**{name: later.pop(name) for name in given if "__" not in name})
-    else:
-        from sklearn.base import clone
-
-        model = clone(maker, safe=False)
+    if not isinstance(maker, type):  # a factory, too, may hand out one object again and again
+        model = clone(model, safe=False)
     if later:
         model.set_params(**later)
     return model
 
 
 @lru_cache(maxsize=1024)
-def _unseeded(recipe: Recipe) -> list[str]:
+def parameters(recipe: Recipe) -> dict[str, Any]:
+    """Those of the estimator before it is seeded, nested ones too."""
     model = _make(recipe)
-    params = model.get_params() if hasattr(model, "get_params") else {}
-    return [name for name, value in params.items() if name.split("__")[-1] == "random_state" and value is None]
+    return model.get_params() if hasattr(model, "get_params") else {}

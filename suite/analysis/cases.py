@@ -160,7 +160,7 @@ class Part:
     @cached_property
     def plain(self) -> dict[str, list[Case]]:
         """By dataset, the cases that are not on a validation curve."""
-        return grouped((case for case in self.cases if case.varied in ("", "{}")), lambda case: case.dataset)
+        return grouped((case for case in self.cases if not case.varied), lambda case: case.dataset)
 
     @cached_property
     def largest(self) -> dict[str, list[Case]]:
@@ -177,7 +177,14 @@ class Part:
         other = "n_samples" if axis == "n_features" else "n_features"
         found = {}
         for dataset, cases in self.plain.items():
-            slices = grouped((case for case in cases if len(case.done)), lambda case: getattr(case, other))
+            done = [case for case in cases if len(case.done)]
+            slices = grouped(done, lambda case: getattr(case, other))
+            if axis == "n_samples" and done and not self.dataset(dataset).generated:
+                # More rows hold more of a table's rare categories, so its full width differs from size to size.
+                widest = {
+                    n: max(c.n_features for c in same) for n, same in grouped(done, lambda c: c.n_samples).items()
+                }
+                slices = {max(slices): [case for case in done if case.n_features == widest[case.n_samples]]}
             widths = {held: len({getattr(case, axis) for case in same}) for held, same in slices.items()}
             width, held = max(((width, held) for held, width in widths.items()), default=(0, 0))
             if width > 1:

@@ -11,10 +11,6 @@ BATCHES = 40
 FEWEST_PER_BATCH = 3
 
 
-def average_of(facts: DatasetFacts) -> Average:
-    return list(facts.classes).index(facts.positive) if facts.positive in facts.classes else "macro"
-
-
 def rows_per_group(facts: DatasetFacts) -> float:
     """How many rows, on average, are copies of one another or share a group."""
     return facts.rows / facts.groups if facts.rows and facts.groups else 1
@@ -34,8 +30,8 @@ def influence(arrays: Mapping[str, np.ndarray], metric: str, facts: DatasetFacts
     labels, predicted = arrays["labels"].astype(np.intp), arrays["predicted"].astype(np.intp)
     n_classes = max(len(facts.classes), labels.max() + 1, predicted.max() + 1)
     if METRICS[metric].needs_scores:
-        return _by_batch(labels, predicted, arrays, metric, n_classes, average_of(facts))
-    return _by_row(labels, predicted, metric, n_classes, average_of(facts))
+        return _by_batch(labels, predicted, arrays, metric, n_classes, facts.average)
+    return _by_row(labels, predicted, metric, n_classes, facts.average)
 
 
 def _by_row(labels: np.ndarray, predicted: np.ndarray, metric: str, n_classes: int, average: Average) -> np.ndarray:

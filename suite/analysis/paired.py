@@ -90,9 +90,11 @@ def _sharpened(
     return [(of_rows * factor, freedom / repeats), (mean_variance(excess, splits, overlap * weight), splits - 1)]
 
 
-def holm(p: Sequence[float]) -> list[float]:
-    """P-values corrected for being several. An untested one stays NaN."""
+def holm(p: Sequence[float], family: int | None = None) -> list[float]:
+    """P-values corrected for being several, or for being the smallest of a larger family. An untested one stays NaN."""
     order = np.argsort(p)
     corrected = np.empty(len(p))
-    corrected[order] = np.maximum.accumulate(np.asarray(p, dtype=float)[order] * np.arange(len(p), 0, -1))
+    corrected[order] = np.maximum.accumulate(
+        np.asarray(p, dtype=float)[order] * ((family or len(p)) - np.arange(len(p)))
+    )
     return corrected.clip(max=1).tolist()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
-from math import isfinite, nan
+from math import comb, isfinite, nan
 
 import numpy as np
 
@@ -101,9 +101,10 @@ def _rank(part: Part, dataset: str, cases: list[Case]) -> Ranking:
         return Ranking(dataset, baseline_metric, [], unranked)
 
     gap, best = _tester(part, dataset), ranked[0]
+    gaps = {case: gap(best, case, metric) if part.sign > 0 else gap(case, best, metric) for case in ranked[1:]}
     behind = _corrected(
-        {case: gap(best, case, metric) if part.sign > 0 else gap(case, best, metric) for case in ranked[1:]}
-    )
+        gaps, family=comb(len(ranked), 2)
+    )  # the scores chose the best, so any pair might have been tested
     baseline = next((case for case in ranked if case.algorithm == BASELINE and case.count(baseline_metric)), None)
     over = _corrected({case: gap(case, baseline, baseline_metric) for case in ranked if baseline not in (case, None)})
 
@@ -125,8 +126,8 @@ def _comparable(part: Part, cases: list[Case]) -> list[Case]:
     return [case for case in whole if case.count(part.metric) == defined > 0]
 
 
-def _corrected(gaps: dict[Case, Gap]) -> dict[Case, Comparison]:
-    corrected = holm([gap.p for gap in gaps.values()])
+def _corrected(gaps: dict[Case, Gap], family: int | None = None) -> dict[Case, Comparison]:
+    corrected = holm([gap.p for gap in gaps.values()], family)
     return {case: Comparison(gap, p) for (case, gap), p in zip(gaps.items(), corrected, strict=True)}
 
 

@@ -9,6 +9,7 @@ from suite.analysis.leaderboard import leaderboards
 from suite.cli import terminal
 from suite.errors import InputError
 from suite.results.baseline import require_replaceable, write_baseline
+from suite.results.files import claim
 from suite.results.schema import Run
 from suite.study.load import choose_study, load_study
 from suite.study.spec import Study
@@ -28,6 +29,8 @@ def study_of(source: str | None, table: dict[str, Any], **overrides: Any) -> Stu
             "A study sets it under [dataset.NAME]."
         )
     name = Path(Path(source).name.removesuffix(".gz")).stem
+    if overrides["datasets"]:
+        overrides["datasets"] = list(dict.fromkeys([name, *overrides["datasets"]]))
     terminal.say(f"Table: {source}")
     return load_study(None, name=name, dataset={name: {"path": source, **table}}, **overrides)
 
@@ -59,6 +62,7 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
     if baseline:
         require_replaceable(baseline)
     plan = make_plan(study)
+    claim(out, ["index.html", "report.md"] if page else [])
     for name, dataset in plan.datasets.items():
         if not dataset.facts.generated and not dataset.facts.credit:
             terminal.say(f"{name}: {dataset.facts.rows:,} rows, {len(dataset.facts.classes)} classes.")

@@ -5,10 +5,10 @@ import hashlib
 import numpy as np
 import pandas as pd
 
+from suite.data.bonds import days, groups_by_ids, groups_of, times_of
 from suite.data.contents import Contents
 from suite.data.folds import Strata
 from suite.data.leaks import REPEATED_ID, copy_groups, giveaways, useless_columns
-from suite.data.reading import find_column
 from suite.data.spec import DatasetSpec
 from suite.data.table import Table
 from suite.errors import InputError, unknown
@@ -18,11 +18,12 @@ from suite.results.schema import DatasetFacts, Distribution
 MOST_ENCODED_CELLS = 10**9
 MOST_DISTRIBUTIONS = 20
 BINS = 20
-FEWEST_GROUPS = 5
 
 
 def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
-    features, dropped = _chosen_columns(contents, spec)
+    found = useless_columns(contents.features) if contents.dropped is None else contents.dropped
+    useless = {name: reason for name, reason in found.items() if name not in map(contents.column, spec.keep)}
+    features, dropped = _chosen_columns(contents, spec, useless)
     classes = contents.classes or _sorted(contents.labels.unique().tolist())
     labels = pd.Index(classes).get_indexer(contents.labels).astype(np.int64)
     counts = dict(zip(classes, np.bincount(labels).tolist(), strict=True))
@@ -32,11 +33,11 @@ def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
     if width * len(values) > MOST_ENCODED_CELLS:
         raise InputError(f"Encoded, the table has {len(values):,} × {width:,} cells, past {MOST_ENCODED_CELLS:,}.")
 
-    group = _group_column(contents, spec, dropped)
-    groups = _groups(contents, group, spec.as_published)
+    grouped_by, groups = _groups(contents, spec, useless)
+    times = None if spec.order is None else times_of(contents.features[contents.column(spec.order)])
     copies = None if spec.as_published else copy_groups(values, labels)
-    strata = Strata(labels, tuple(bond for bond in (groups, copies) if bond is not None), _times(contents, spec))
-    notes = [*contents.notes, *_split_notes(group, groups, copies)]
+    strata = Strata(labels, tuple(bond for bond in (groups, copies) if bond is not None), times)
+    notes = [*contents.notes, *_split_notes(grouped_by, groups, copies)]
     if crowded := [str(name) for name, count in levels.items() if count > MOST_LEVELS]:
         notes.append(
             f"The {MOST_LEVELS} commonest values are told apart, and the rest pooled, in: {', '.join(crowded)}."
@@ -72,15 +73,15 @@ def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
     )
 
 
-def _chosen_columns(contents: Contents, spec: DatasetSpec) -> tuple[pd.DataFrame, dict[str, str]]:
-    columns = list(contents.features.columns)
-    named = {find_column(columns, name): "named in drop" for name in spec.drop}
+def _chosen_columns(
+    contents: Contents, spec: DatasetSpec, useless: dict[str, str]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    named = {contents.column(name): "named in drop" for name in spec.drop}
     for name, role in ((spec.group, "the group column"), (spec.order, "the time order")):
         if name is not None:
-            named[find_column(columns, name)] = role
-    found = useless_columns(contents.features) if contents.dropped is None else contents.dropped
-    kept = {find_column(columns, name) for name in spec.keep}
-    dropped = {name: reason for name, reason in (found | named).items() if name not in kept}
+            named[contents.column(name)] = role
+    kept = set(map(contents.column, spec.keep))
+    dropped = useless | {name: reason for name, reason in named.items() if name not in kept}
     features = contents.features.drop(columns=list(dropped), errors="ignore")
     if features.columns.empty:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(dropped.items())[:10])
@@ -108,10 +109,6 @@ def _positive(counts: dict[str, int], named: str | None) -> str | None:
     return matches[0]
 
 
-def _days(dates: pd.Series) -> pd.Series:
-    return (dates - pd.Timestamp(0, tz=dates.dt.tz).as_unit("s")) / pd.Timedelta(days=1)
-
-
 def _as_numbers(features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The values; for each of their columns the feature that it came from, and whether it holds category codes."""
     made = []
@@ -120,43 +117,28 @@ def _as_numbers(features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndar
             made.append((column.cat.codes.where(column.notna()), origin, True))
         elif column.dtype.kind == "M":
             cycles = [each for each in (column.dt.month, column.dt.day_of_week, column.dt.hour) if each.nunique() > 1]
-            made += [(each, origin, False) for each in (_days(column), *cycles)]
+            made += [(each, origin, False) for each in (days(column), *cycles)]
         else:
             made.append((column, origin, False))
     columns, origins, categorical = zip(*made, strict=True)
     return np.column_stack([each.to_numpy(float) for each in columns]), np.array(origins), np.array(categorical)
 
 
-def _group_column(contents: Contents, spec: DatasetSpec, dropped: dict[str, str]) -> str | None:
-    """The one named. Else, unless the user has said how to split, the finest id that several rows share."""
+def _groups(contents: Contents, spec: DatasetSpec, useless: dict[str, str]) -> tuple[list[str], np.ndarray | None]:
+    """By the column named. Else, unless the user has said how to split, by the ids that several rows share."""
     if spec.group is not None:
-        return find_column(list(contents.features.columns), spec.group)
+        return [contents.column(spec.group)], groups_of(contents.features[contents.column(spec.group)])
     if spec.as_published or spec.test or spec.order is not None:
-        return None
-    shared = {name: contents.features[name].nunique() for name, reason in dropped.items() if reason == REPEATED_ID}
-    return max((name for name in shared if shared[name] >= FEWEST_GROUPS), key=shared.__getitem__, default=None)
+        return [], None
+    if contents.groups is not None:
+        return [], groups_of(contents.groups)
+    return groups_by_ids(contents.features[[name for name, reason in useless.items() if reason == REPEATED_ID]])
 
 
-def _groups(contents: Contents, column: str | None, as_published: bool) -> np.ndarray | None:
-    if column is None:
-        return None if as_published or contents.groups is None else pd.factorize(contents.groups)[0]
-    codes = pd.factorize(contents.features[column])[0]
-    return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
-
-
-def _times(contents: Contents, spec: DatasetSpec) -> np.ndarray | None:
-    if spec.order is None:
-        return None
-    column = contents.features[find_column(list(contents.features.columns), spec.order)]
-    if column.dtype == "category" or column.isna().any():
-        raise InputError(f"The time order {column.name!r} must hold a number or a date in every row.")
-    return (_days(column) if column.dtype.kind == "M" else column).to_numpy(float)
-
-
-def _split_notes(column: str | None, groups: np.ndarray | None, copies: np.ndarray | None) -> list[str]:
+def _split_notes(columns: list[str], groups: np.ndarray | None, copies: np.ndarray | None) -> list[str]:
     notes = []
     if groups is not None:
-        by = f" by {column}" if column else ""
+        by = f" by {' and '.join(columns)}" if columns else ""
         notes.append(f"The rows fall in {len(np.unique(groups)):,} groups{by}. No split separates a group.")
     if copies is not None:
         notes.append(f"Rows that copy another: {len(copies) - len(np.unique(copies)):,}. No split separates copies.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suite.data.papers import PAPER_TABLES
-from suite.data.reading import Labelled, Layout, from_memory, read_table
+from suite.data.reading import Labelled, Layout, find_column, from_memory, read_table
 from suite.data.spec import LAYOUT_KEYS, DatasetSpec
 from suite.errors import InputError
 
@@ -28,6 +28,14 @@ class Contents:
     source: str = ""
     credit: str = ""
     notes: list[str] = field(default_factory=list)
+    header: tuple[str, ...] = ()
+    """A file's columns with the target among them, as positions count them."""
+
+    def column(self, wanted: str | int) -> str:
+        name = find_column(self.header or self.features.columns, wanted)
+        if name not in self.features:
+            raise InputError(f"{name!r} is the target, so it cannot be dropped, kept, a group or an order.")
+        return name
 
 
 def of_files(spec: DatasetSpec, folder: Path) -> Contents:
@@ -39,7 +47,7 @@ def of_files(spec: DatasetSpec, folder: Path) -> Contents:
     paths = [folder / Path(path).expanduser() for path in (spec.path, spec.test, spec.dev) if path is not None]
     table, files = read_table(paths, spec.target, layout)
     test, dev = (np.flatnonzero(files == number) if number < len(paths) else None for number in (1, 2))
-    return replace(_of_labelled(table), test=test, dev=dev)
+    return replace(_of_labelled(table), test=test, dev=dev, header=table.header)
 
 
 def of_memory(name: str, data: Any) -> Contents:
@@ -50,7 +58,10 @@ def of_memory(name: str, data: Any) -> Contents:
 
 def _of_labelled(table: Labelled) -> Contents:
     unlabelled = [f"Rows left out for having no label: {table.unlabelled:,}."] if table.unlabelled else []
-    return Contents(table.features, table.labels, positions=table.rows, notes=[*table.notes, *unlabelled])
+    # A column of ones and blanks is a tick box, not a constant.
+    ticks = [name for name, each in table.features.items() if each.dtype == float and each.min() == 1 == each.max()]
+    features = table.features.fillna(dict.fromkeys(ticks, 0)) if ticks else table.features
+    return Contents(features, table.labels, positions=table.rows, notes=[*table.notes, *unlabelled])
 
 
 def of_bundled(name: str, credit: str) -> Contents:

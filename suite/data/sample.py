@@ -8,6 +8,8 @@ import numpy as np
 from suite.data.folds import Design, Strata
 from suite.results.schema import DatasetFacts, Scheme
 
+View = Literal["scaled", "unscaled", "raw"]
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -18,7 +20,7 @@ class Cut:
     size: int | None
     """Training rows; None for all of a table's."""
     dimension: int | None
-    view: Literal["scaled", "unscaled", "raw"] = "scaled"
+    view: View = "scaled"
     inner_splits: int = 0
     """The folds of a search, if there is one."""
 

@@ -86,6 +86,8 @@ class Table:
         if self.test is not None:
             held = self.test if self.dev is None else np.union1d(self.test, self.dev)
             return [Fold(self.strata.apart_from(np.setdiff1d(everything, held), held), self.test)] * count
+        if self.scheme(design) == "time" and (design.repeats > 1 or design.test_size):
+            raise InputError("Splits in time order cannot be repeated or drawn by test_size. Ask for more splits.")
         if self.scheme(design) == "holdout":
             return [holdout(self.strata, design.test_size or 0.2, design.seed_of(index)) for index in range(count)]
         each = count // design.repeats

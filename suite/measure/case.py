@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from suite.algorithms.recipe import Recipe, as_argument, build
+from suite.algorithms.recipe import Recipe
 from suite.measure.answers import answers, class_numbers
 from suite.measure.extras import EXTRAS, Fitted
+from suite.measure.model import model_for
 from suite.measure.split import Split
 from suite.metrics import METRICS
 
@@ -47,7 +48,13 @@ def _maker(
     """A function that makes the model to fit, and the columns that record its search."""
     if len(split.known) < 2:
         raise Skipped("the training rows hold a single class")
-    make = partial(build, recipe, split.seed)
+
+    best: dict[str, Any] = {}
+
+    def make() -> Any:
+        _seed_globals(split.seed)
+        return model_for(recipe, split, best)
+
     if objection := recipe.builtin and recipe.builtin.objection:
         inner = [split.y_fit[train] for train, _ in split.tuning.folds] if recipe.grid and split.tuning else []
         for labels in (split.y_fit, *inner):
@@ -62,7 +69,7 @@ def _maker(
     start = perf_counter()
     best, score = tune(recipe, split, settings.metric, beat)
     found = {"best_params": json.dumps(best, default=repr), "cv_score": score, "search_seconds": perf_counter() - start}
-    return lambda: make().set_params(**{name: as_argument(value, recipe.folder) for name, value in best.items()}), found
+    return make, found
 
 
 def _seed_globals(seed: int) -> None:

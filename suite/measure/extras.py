@@ -76,6 +76,8 @@ def epochs(fitted: Fitted) -> dict[str, Any]:
     twin, split = fitted.fresh(), fitted.split
     if not all(hasattr(twin, name) for name in ("partial_fit", "max_iter")):
         return {}
+    if getattr(twin, "early_stopping", False):
+        twin.set_params(early_stopping=False)  # which partial_fit refuses
     random = np.random.RandomState(split.seed)
     held, used = np.split(random.permutation(len(split.y_train)), [int(VALIDATION_SHARE * len(split.y_train)) + 1])
     curve = []

@@ -40,7 +40,9 @@ class Prepare(TransformerMixin, BaseEstimator):
         missing = np.isnan(values)
         known = np.where(missing, 0, values) if missing.any() else values
         self.fill_ = known.sum(axis=0) / np.maximum(len(values) - missing.sum(axis=0), 1)
-        spread = np.sqrt(np.mean(np.where(missing, 0, values - self.fill_) ** 2, axis=0))
+        centred = np.where(missing, 0, values - self.fill_)
+        unit = 2.0 ** np.frexp(np.abs(centred).max(axis=0))[1]  # so that squares neither overflow nor vanish
+        spread = unit * np.sqrt(np.mean((centred / unit) ** 2, axis=0))
         varies = spread > 1e-13 * np.abs(self.fill_)
         self.spread_ = np.where(varies, spread, 1)
 

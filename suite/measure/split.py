@@ -30,6 +30,8 @@ class Split:
     average: Average
     seed: int
     """The `random_state` of estimators that leave theirs unset."""
+    classes: tuple[str, ...] = ()
+    """The label of each class number."""
     X_dev: Any = None
     y_dev: np.ndarray | None = None
     sources: np.ndarray | None = None

@@ -9,7 +9,8 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 from sklearn.utils.random import sample_without_replacement
 
-from suite.algorithms.recipe import Recipe, as_argument, build
+from suite.algorithms.recipe import Recipe
+from suite.measure.model import arguments, model_for
 from suite.measure.prepare import Prepare
 from suite.measure.split import Split
 from suite.metrics import METRICS
@@ -31,8 +32,8 @@ def tune(recipe: Recipe, split: Split, metric: str, beat: Callable[[], None]) ->
     steps = [] if prepare is None else [("prepare", Prepare(**prepare))]
     tried = candidates(recipe, split.seed)
     search = GridSearch(
-        Pipeline([*steps, ("model", build(recipe, split.seed))]),
-        [{f"model__{name}": [as_argument(value, recipe.folder)] for name, value in each.items()} for each in tried],
+        Pipeline([*steps, ("model", model_for(recipe, split, {}))]),
+        [{f"model__{name}": [value] for name, value in arguments(each, recipe, split).items()} for each in tried],
         scoring=MetricScorer(metric, split.average, beat),
         cv=folds,
         refit=False,

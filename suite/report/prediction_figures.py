@@ -10,7 +10,6 @@ from matplotlib.colors import ListedColormap
 
 from suite.analysis import curves
 from suite.analysis.cases import Case
-from suite.analysis.influence import average_of
 from suite.analysis.ranking import BASELINE
 from suite.analysis.wording import class_name
 from suite.metrics import confusion
@@ -36,7 +35,7 @@ def class_curves(subject: Subject) -> list[Figure]:
     part = subject.part
 
     def panel(dataset: str, cases: list[Case], compute: Callable[..., Any], x: str, y: str) -> Panel | None:
-        average, lines = average_of(part.dataset(dataset)), []
+        average, lines = part.dataset(dataset).average, []
         for case in cases:
             if case.status == "ok" and (curve := compute(part.arrays(case), average)):
                 style, every = subject.styles[case.algorithm], 1 if compute is curves.calibration else 0.3

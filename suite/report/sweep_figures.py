@@ -100,7 +100,7 @@ def _parameter_axis(name: str, values: list[Any]) -> tuple[Axis, dict[str, float
 def validation(subject: Subject) -> list[Figure]:
     """For each algorithm and varied parameter: a row for each dataset, of score, fit time and predict time."""
     part = subject.part
-    varied = {case: json.loads(case.varied) for case in part.cases if case.varied not in ("", "{}") and len(case.done)}
+    varied = {case: json.loads(case.varied) for case in part.cases if case.varied and len(case.done)}
     sweeps = grouped(varied, lambda case: (case.algorithm, next(iter(varied[case]))))
     figures = []
     for (algorithm, parameter), cases in islice(sweeps.items(), MOST_ALGORITHMS):

@@ -164,7 +164,7 @@ def varied(part: Part) -> list[Table]:
     rows = (
         [c.dataset, c.algorithm, f"{c.n_features}", f"{c.n_samples:,}", settings(c.varied), *_measured(part, c)]
         for c in part.cases
-        if c.varied not in ("", "{}")
+        if c.varied
     )
     header = ["Dataset", "Algorithm", "Dimensions", "Rows", "Setting", *_headings(part)]
     return table("by setting", f"{heading(part.metric)} and times by setting", header, rows, folded=True)

@@ -19,7 +19,7 @@ from suite.report.sections import sections
 from suite.report.style import styles
 from suite.report.subject import Subject
 from suite.report.text import latex, markdown, slug
-from suite.results.files import MANIFEST, claim, write_atomically, write_csv
+from suite.results.files import claim, remove_report, write_atomically, write_csv
 from suite.results.schema import MAIN, PartFacts, Run
 
 MOST_ROWS_SHOWN = 1000
@@ -75,7 +75,7 @@ def write(run: Run, out: Path) -> Path:
     context = {"title": title, "findings": findings, "notes": main.notes, "sections": body, "most": MOST_ROWS_SHOWN}
     write_atomically(out / "report.md", _render("report.md", texts=texts, **context))
     write_atomically(out / "index.html", _render("report.html", drawn=drawn, **context))
-    _remove_stale(out, set(names))
+    remove_report(out, but=names)
     return out / "index.html"
 
 
@@ -94,13 +94,6 @@ def _named(body: list[Section]) -> list[Section]:
         blocks = [replace(block, name=unique(type(block), prefix + block.name)) for block in section.blocks]
         named.append(replace(section, name=unique(Section, section.name), blocks=blocks))
     return named
-
-
-def _remove_stale(out: Path, current: set[str]) -> None:
-    """An earlier report's files would pass for part of this one. Only those that clfbench wrote go."""
-    for name in set((out / MANIFEST).read_text().splitlines()) - current:
-        if re.fullmatch(r"(figures|tables)/[\w.-]+\.(svg|md|tex|csv)|replication\.csv", name):
-            (out / name).unlink(missing_ok=True)
 
 
 def _alignments(table: Table) -> list[str]:

@@ -57,4 +57,14 @@ def claim(folder: Path, names: Iterable[str]) -> None:
                 f"{folder / name} was not written by clfbench. Move it, or name another folder with --out."
             )
     if wanted - ours:
-        write_atomically(manifest, "".join(f"{name}\n" for name in sorted(ours | wanted)).encode())
+        try:
+            write_atomically(manifest, "".join(f"{name}\n" for name in sorted(ours | wanted)).encode())
+        except OSError as error:
+            raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another folder with --out.") from None
+
+
+def remove_report(folder: Path, but: Iterable[str] = ()) -> None:
+    """An earlier report's files would pass for part of the current results. Only those that clfbench wrote go."""
+    for name in set((folder / MANIFEST).read_text().splitlines()) - set(but):
+        if re.fullmatch(r"(figures|tables)/[\w.-]+\.(svg|md|tex|csv)|replication\.csv|index\.html|report\.md", name):
+            (folder / name).unlink(missing_ok=True)

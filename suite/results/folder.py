@@ -8,9 +8,11 @@ import msgspec
 
 from suite.errors import InputError
 from suite.results.files import unprotected, write_atomically, write_csv
-from suite.results.schema import COLUMNS, PENDING, Run, RunFacts, frame, require_known_format
+from suite.results.schema import CASE, COLUMNS, PENDING, Run, RunFacts, frame, require_known_format
 from suite.results.shards import Row, StoredArrays, saved_rows
 
+REQUIRED = [*CASE, "split", "status", "accuracy", "key"]
+"""Any other column may be newer than the file."""
 STATUSES = ("ok", "skipped", "failed", "timeout")
 
 
@@ -36,24 +38,27 @@ def read_facts(folder: Path) -> RunFacts:
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{folder} is not a run's folder: it has no run.json.") from None
     except (json.JSONDecodeError, UnicodeDecodeError, msgspec.ValidationError) as error:
-        raise InputError(f"{path} is damaged: {error}") from None
+        raise InputError(
+            f"{path} is damaged: {error}. Delete it and run the study again, which reuses the rows."
+        ) from None
 
 
 def read_rows(folder: Path, facts: RunFacts) -> list[Row]:
     path = folder / "results.csv"
 
     def parsed(cells: dict[str, str]) -> Row:
+        for name in REQUIRED:
+            if name not in cells:
+                raise ValueError(f"it has no column {name!r}")
         if None in cells or None in cells.values() or cells["status"] not in STATUSES:
             raise ValueError("a row is cut short or has no status")
-        return {name: kind(unprotected(cells[name])) for name, kind in COLUMNS.items() if cells[name]}
+        return {name: kind(unprotected(cells[name])) for name, kind in COLUMNS.items() if cells.get(name)}
 
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             rows = [parsed(cells) for cells in csv.DictReader(file)]
     except FileNotFoundError:
         raise InputError(f"{path} is missing. Run the study again with the same --out to restore it.") from None
-    except KeyError as error:
-        raise InputError(f"{path} is damaged: it has no column {error}.") from None
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path} is damaged: {error}.") from None
     if not facts.partial:
@@ -62,6 +67,12 @@ def read_rows(folder: Path, facts: RunFacts) -> list[Row]:
         return rows
     since = saved_rows(folder)
     return [since.get(row["key"], row) if row.get("reason") == PENDING else row for row in rows]
+
+
+def has_other_columns(folder: Path) -> bool:
+    """Whether someone has added a column to results.csv."""
+    with (folder / "results.csv").open(encoding="utf-8-sig", newline="") as file:
+        return not set(next(csv.reader(file), [])) <= set(COLUMNS)
 
 
 def as_run(folder: Path, rows: list[Row], facts: RunFacts) -> Run:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 
 from suite.errors import InputError
-from suite.metrics import METRICS
+from suite.metrics import METRICS, Average
 
 if TYPE_CHECKING:
     import numpy as np
@@ -97,6 +97,10 @@ class DatasetFacts(Struct, kw_only=True):
     distributions: dict[str, Distribution] = {}
     notes: list[str] = []
     credit: str = ""
+
+    @property
+    def average(self) -> Average:
+        return list(self.classes).index(self.positive) if self.positive in self.classes else "macro"
 
 
 class Published(Struct, kw_only=True, forbid_unknown_fields=True):

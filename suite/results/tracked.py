@@ -44,7 +44,7 @@ def identity(method: str, case: Iterable[Any]) -> dict[str, Any]:
 
 def finished(row: Mapping[str, Any]) -> dict[str, Any]:
     """A row with the columns that are the same for all benchmarks."""
-    return {"split": 0, "varied": "{}", "status": "ok", **row}
+    return {"split": 0, "varied": "", "status": "ok", **row}
 
 
 def describe(

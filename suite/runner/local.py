@@ -109,7 +109,7 @@ class Pool:
             worker.ready = True
             self._assign(worker, worker.batch or queue.take())
         elif item:
-            self._finish(worker, *item, queue)
+            self._finish(worker, queue, *item)
 
     def _blame(self, worker: _Worker, lost: Lost, queue: Queue) -> None:
         """The trial that the worker was on fails; the rest of its batch waits for another."""
@@ -117,9 +117,9 @@ class Pool:
         queue.put_back(worker.batch[1:])
         if worker.batch:
             reason = lost.reason if worker.ready else f"its worker could not start: {lost.reason}"
-            self._finish(worker, Outcome({"status": lost.status, "reason": reason}), float("inf"), queue)
+            self._finish(worker, queue, Outcome({"status": lost.status, "reason": reason}), float("inf"))
 
-    def _finish(self, worker: _Worker, outcome: Outcome, seconds: float, queue: Queue) -> None:
+    def _finish(self, worker: _Worker, queue: Queue, outcome: Outcome, seconds: float) -> None:
         outcome.values["machine"] = provenance.machine()["id"]
         queue.finish(*worker.batch.pop(0), outcome, seconds)
 

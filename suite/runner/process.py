@@ -11,6 +11,7 @@ import warnings
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
@@ -20,6 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from suite.runner import child
 
+USUAL_MEMORY_SHARE = 0.8
 TICK = 0.05
 """Seconds between looks at a busy child."""
 THREAD_VARIABLES = (
@@ -39,10 +41,15 @@ class Limits:
     seconds: float | None = None
     """The longest silence of a call."""
     memory_bytes: float | None = None
-    """The most resident memory that the child and its children may add to what it held once set up."""
+    """The most resident memory that the child and its children may add. Unset, most of this machine's."""
 
 
 NO_LIMITS = Limits()
+
+
+@cache
+def _most() -> float:
+    return USUAL_MEMORY_SHARE * psutil.virtual_memory().total
 
 
 class Lost(Exception):
@@ -70,7 +77,7 @@ class Process:
         variables = dict.fromkeys(THREAD_VARIABLES, str(threads)) | (env or {})
         with theirs:
             self._process = self._spawn(python, theirs, variables) if python else self._fork(theirs, variables, threads)
-        self.pid, self.alive = self._process.pid, True
+        self.alive = True
         self._limits, self._heard, self._looked, self._resting = NO_LIMITS, 0.0, 0.0, 0
 
     def _spawn(self, python: str, theirs: Connection, variables: dict[str, str]) -> psutil.Process:
@@ -106,7 +113,7 @@ class Process:
 
     def start(self, function: Callable[..., Any], *arguments: Any, limits: Limits, streams: bool = False) -> None:
         """Begins a call, whose messages `receive` gives."""
-        if limits.memory_bytes and not self._resting:
+        if limits.seconds and not self._resting:
             with contextlib.suppress(psutil.Error):
                 self._resting = self._process.memory_info().rss
         with contextlib.suppress(OSError):  # a child that has died is noticed on receiving
@@ -126,7 +133,7 @@ class Process:
 
     def enforce(self) -> None:
         """Raises Lost if a silent child has died or broken a limit, which ends it."""
-        now, (seconds, memory) = time.monotonic(), (self._limits.seconds, self._limits.memory_bytes)
+        now, (seconds, memory) = time.monotonic(), (self._limits.seconds, self._limits.memory_bytes or _most())
         if now - max(self._looked, self._heard) < TICK or self.connection.poll():
             return
         self._looked = now
@@ -135,7 +142,7 @@ class Process:
         if seconds and now - self._heard > seconds + TICK:
             self.close()
             raise Lost("timeout", f"stopped at the time limit of {seconds:g} s")
-        if memory and self._resident() - self._resting > memory:
+        if self._resident() - self._resting > memory:
             self.close()
             raise Lost("failed", f"stopped at the memory limit of {memory / 1e6:,.0f} MB")
 

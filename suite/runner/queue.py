@@ -30,9 +30,6 @@ class Queue:
         """By recipe, the seconds last seen per unit of guessed cost."""
         self._timed_out: dict[tuple[object, ...], int] = {}
 
-    def __len__(self) -> int:
-        return len(self._waiting)
-
     def take(self) -> Batch:
         """The next trials; none if all are taken."""
         batch: Batch = []

@@ -4,7 +4,6 @@ import ast
 import hashlib
 import io
 import json
-import os
 import pickle
 import re
 import sys
@@ -25,8 +24,8 @@ from suite.algorithms.recipe import Recipe
 from suite.errors import InputError
 from suite.runner.provenance import digest
 
-OURS = {"suite", "sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names} - {"__main__"}
-"""Packages whose versions or code every row's key covers anyway."""
+OURS = {"suite", "sklearn", "numpy", "scipy", "pandas"}
+"""Packages whose versions or code every row's key covers anyway, as it does Python's own."""
 
 _CLASS_ID = re.compile(rb"\x8c [0-9a-f]{32}\x94N")  # cloudpickle tags each class of __main__ with a random id
 
@@ -52,7 +51,7 @@ def foreign_modules(recipe: Recipe) -> set[str]:
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"{recipe.estimator!r} cannot be sent to a worker process: {error}") from None
     found |= set(_named({"estimator": recipe.estimator, "params": recipe.params, "grid": recipe.grid}))
-    return {name for name in found if name.partition(".")[0] not in OURS}
+    return {name for name in found if not _is_ours(name, recipe.folder)}
 
 
 def recipe_digest(recipe: Recipe) -> str:
@@ -65,24 +64,43 @@ def recipe_digest(recipe: Recipe) -> str:
             return json.dumps([recipe.estimator, recipe.params, recipe.grid, recipe.budget])
         except TypeError:
             return pickled
-    local, installed = _imported_by(modules)
+    local, installed = _imported_by(modules, recipe.folder)
     # A package can be reinstalled, or have its own dependencies upgraded, under the same version.
     stamps = sorted((name, path.stat().st_mtime_ns) for name, path in installed.items())
     packages = sorted(each.name for folder in _site_folders() for each in folder.glob("*.dist-info"))
     return digest(pickled, _contents(local), stamps, packages)
 
 
-def local_files(recipes: Iterable[Recipe]) -> list[Path]:
-    """The user's modules that these recipes need. Code in `__main__` needs no file: it travels with the recipe."""
-    local, _ = _imported_by({name for each in recipes for name in foreign_modules(each)} - {"__main__"})
-    return list(local.values())
+def local_files(recipe: Recipe) -> list[Path]:
+    """The user's modules that the recipe needs. Code in `__main__` needs no file: it travels with the recipe."""
+    return list(_imported_by(foreign_modules(recipe) - {"__main__"}, recipe.folder)[0].values())
 
 
 def libraries(recipes: Iterable[Recipe]) -> list[str]:
     """The installed distributions, beyond ours, that these recipes import."""
-    _, installed = _imported_by({name for each in recipes for name in foreign_modules(each)} - {"__main__"})
-    owners = packages_distributions() if installed else {}
-    return sorted({owner for name in installed for owner in owners.get(name, [])})
+    names = {name for each in recipes for name in _imported_by(foreign_modules(each) - {"__main__"}, each.folder)[1]}
+    owners = packages_distributions() if names else {}
+    return sorted({owner for name in names for owner in owners.get(name, [])})
+
+
+class Watch:
+    """Notices an edit to a recipe's modules during a run, after which it is unknown which code a worker has."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._files = local_files(recipe)
+        self._stamps = self._now()
+
+    def _now(self) -> list[int | None]:
+        return [path.stat().st_mtime_ns if path.exists() else None for path in self._files]
+
+    @property
+    def edited(self) -> bool:
+        return self._now() != self._stamps
+
+
+def _is_ours(name: str, folder: str) -> bool:
+    top = name.partition(".")[0]
+    return top in OURS or (top in sys.stdlib_module_names and not PathFinder.find_spec(top, [folder]))
 
 
 def _named(value: Any) -> Iterator[str]:
@@ -105,18 +123,18 @@ def _site_folders() -> list[Path]:
     return [Path(each) for each in dict.fromkeys([sysconfig.get_path("purelib"), *named])]
 
 
-def _imported_by(modules: set[str]) -> tuple[dict[str, Path], dict[str, Path]]:
+def _imported_by(modules: set[str], folder: str) -> tuple[dict[str, Path], dict[str, Path]]:
     """The files of these modules and of all that they import: local ones, which are followed, and installed ones."""
     local: dict[str, Path] = {}
     installed: dict[str, Path] = {}
     sites, waiting, seen = _site_folders(), list(modules), set()
     while waiting:
         name = waiting.pop()
-        if not name or name in seen or name.partition(".")[0] in OURS:
+        if not name or name in seen or _is_ours(name, folder):
             continue
         seen.add(name)
         waiting.append(name.rpartition(".")[0])
-        if (path := _file_of(name)) is None:
+        if (path := _file_of(name, folder)) is None:
             continue
         if any(path.is_relative_to(site) for site in sites):
             installed[name] = path
@@ -126,17 +144,17 @@ def _imported_by(modules: set[str]) -> tuple[dict[str, Path], dict[str, Path]]:
     return local, installed
 
 
-def _file_of(name: str) -> Path | None:
-    """Found without importing anything."""
-    origin = getattr(sys.modules.get(name), "__file__", None)
-    if origin is None and name != "__main__":
-        top, *inner = name.split(".")
-        spec = find_spec(top) if top.isidentifier() and top not in sys.modules else PathFinder.find_spec(top)
-        places = getattr(sys.modules.get(top), "__path__", spec and spec.submodule_search_locations)
-        for each in inner:
-            spec = PathFinder.find_spec(each, list(places or []))
-            places = [os.path.join(place, each) for place in places or []]  # noqa: PTH118
-        origin = spec and spec.origin
+def _file_of(name: str, folder: str) -> Path | None:
+    """Where a fresh worker would find the module, without importing anything."""
+    top, *inner = name.split(".")
+    spec = None if top == "__main__" else PathFinder.find_spec(top, [folder, *sys.path])
+    if spec is None and top.isidentifier() and top != "__main__":  # installed editable, through an import hook
+        spec = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else find_spec(top)
+    places = list((spec and spec.submodule_search_locations) or [])
+    for each in inner:
+        spec = PathFinder.find_spec(each, places)
+        places = [str(Path(place, each)) for place in places]
+    origin = spec.origin if spec else getattr(sys.modules.get(name), "__file__", None)
     return Path(origin) if origin and Path(origin).is_file() else None
 
 

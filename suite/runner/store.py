@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from suite.errors import InputError
 from suite.results import folder as stored
 from suite.results import shards
-from suite.results.files import claim, write_atomically
+from suite.results.files import claim, remove_report, write_atomically
 from suite.results.schema import PENDING, Run, RunFacts, frame
 
 SAVE_SECONDS = 0.25
@@ -47,8 +47,11 @@ class InFolder(InMemory):
             draft.unlink()
 
     def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
-        self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})
-        if any(row.get("reason") == PENDING for row in rows):
+        before = self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})
+        pending = any(row.get("reason") == PENDING for row in rows)
+        if pending or before != len(rows):
+            remove_report(self._folder)
+        if pending:
             stored.save(self._folder, rows, facts)
 
     def tick(self) -> None:
@@ -66,24 +69,27 @@ class InFolder(InMemory):
             write_atomically(self._folder / "predictions" / f"{self._number:08}.npz", shards.pack(self._finished))
             self._finished, self._written = [], monotonic()
 
-    def _keep_earlier(self, reused: set[str]) -> None:
-        """If the folder's run has finished rows that this one lacks, it is kept whole under earlier/."""
+    def _keep_earlier(self, reused: set[str]) -> int:
+        """Keeps the folder's run under earlier/ if it has finished rows that this one lacks. Else counts its rows."""
         folder = self._folder
-        if not ((folder / "run.json").exists() and (folder / "results.csv").exists()):
-            return
-        facts = stored.read_facts(folder)
-        with contextlib.suppress(InputError):  # a damaged table is kept too
-            if all(row["key"] in reused for row in stored.read_rows(folder, facts) if row["status"] == "ok"):
-                return
+        if not (folder / "results.csv").exists():
+            return 0
+        if (folder / "run.json").exists():
+            facts = stored.read_facts(folder)
+            with contextlib.suppress(InputError):  # a damaged table is kept too
+                rows, annotated = stored.read_rows(folder, facts), stored.has_other_columns(folder)
+                if not annotated and all(row["key"] in reused for row in rows if row["status"] == "ok"):
+                    return len(rows)
         taken = [int(path.name) for path in folder.glob("earlier/*") if path.name.isdecimal()]
         earlier = folder / "earlier" / str(max(taken, default=0) + 1)
         claim(earlier, FILES)
         (earlier / "predictions").mkdir()
-        for path in (*shards.paths(folder), folder / "results.csv", folder / "run.json"):
+        for path in (*shards.paths(folder), folder / "results.csv", *folder.glob("run.json")):
             try:
                 os.link(path, earlier / path.relative_to(folder))
             except OSError:  # a file system without hard links
                 shutil.copy(path, earlier / path.relative_to(folder))
+        return 0
 
 
 @contextlib.contextmanager

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from time import monotonic
 from typing import Any
+from uuid import uuid4
 
 import msgspec
-import psutil
 from joblib import cpu_count
 
 from suite.measure.case import Outcome
@@ -20,16 +20,13 @@ from suite.runner.local import Local, Workload
 from suite.runner.process import Limits
 from suite.runner.progress import Progress
 from suite.runner.store import open_store
-from suite.study.plan import Plan, sweeps
+from suite.study.plan import Plan
 from suite.study.spec import Study
 from suite.study.trial import Trial, as_json
 
-USUAL_MEMORY_SHARE = 0.8
-
 
 def limits(study: Study) -> Limits:
-    memory = (study.memory_limit_mb or 0) * 1e6 or USUAL_MEMORY_SHARE * psutil.virtual_memory().total
-    return Limits(study.timeout, memory)
+    return Limits(study.timeout, study.memory_limit_mb and study.memory_limit_mb * 1e6)
 
 
 def sweep(
@@ -51,7 +48,8 @@ def sweep(
 
 def _sweep(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Progress], None] | None) -> Run:
     started, trials, facts = monotonic(), plan.trials, _facts(plan, executor)
-    searches = _searches(plan)
+    searches = plan.searches
+    watches = {recipe: sources.Watch(recipe) for recipe in {trial.recipe for trial in trials}}
     keys = _keys(plan, searches)
     with open_store(out) as store:
         rows = [_first_row(*pair, store.saved.get(pair[1]), facts) for pair in zip(trials, keys, strict=True)]
@@ -60,6 +58,8 @@ def _sweep(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Prog
 
         def record(number: int, outcome: Outcome) -> None:
             rows[number] = rows[number] | {"reason": ""} | outcome.values
+            if watches[trials[number].recipe].edited:
+                rows[number]["key"] = uuid4().hex[:20]  # which no later run will ask for
             store.add((rows[number], outcome.arrays))
             state.count(trials[number], outcome)
 
@@ -104,25 +104,6 @@ def _facts(plan: Plan, executor: Any) -> RunFacts:
         datasets={name: dataset.facts for name, dataset in plan.datasets.items()},
         parts=plan.parts,
     )
-
-
-def _searches(plan: Plan) -> dict[int, int]:
-    """For each trial of a part with `params_from`, the trial whose search chooses its parameters.
-
-    That is the same dataset and algorithm's first split at its largest size, and at the same or largest dimension.
-    """
-    found: dict[tuple[object, ...], int] = {}
-    for number, each in enumerate(plan.trials):
-        if each.recipe.grid and each.split == 0:
-            found[each.part, each.dataset, each.algorithm, each.n_features] = number
-            found[each.part, each.dataset, each.algorithm] = number
-    origins = {part: sweep.searches for part, sweep in sweeps(plan.study).items()}
-    return {
-        number: found.get((*series, each.n_features), found[series])
-        for number, each in enumerate(plan.trials)
-        for origin in origins[each.part]
-        if (series := (origin, each.dataset, each.algorithm)) in found
-    }
 
 
 def _keys(plan: Plan, searches: dict[int, int]) -> list[str]:

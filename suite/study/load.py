@@ -35,6 +35,8 @@ def load_study(source: str | Path | None, full: bool = False, **overrides: Any) 
     path = None if source is None else _find(source)
     tables = _extended(_read(path)) if path else {}
     larger = tables.pop("full", {})
+    if not isinstance(larger, dict):
+        raise InputError(f"{path}: full must be a table of keys, written [full].")
     if full:
         tables = _merged(tables, larger)
     builtin = path is None or path.parent == BUILTIN
@@ -42,9 +44,11 @@ def load_study(source: str | Path | None, full: bool = False, **overrides: Any) 
     tables["folder"] = str((Path() if builtin or not path else path.parent).resolve())
     try:
         _validate(tables, inspect.type_info(Study), "")
-        _validate_parts(tables)
-        tables = _overridden(tables, {key: value for key, value in overrides.items() if value is not None})
-        _validate(tables, inspect.type_info(Study), "")
+        given = {key: value for key, value in overrides.items() if value is not None}
+        _validate(given, inspect.type_info(Study), "")
+        tables = _merged(tables, {"part": given.pop("part", {})})
+        _validate_parts(tables | {key: given[key] for key in given.keys() & {"params_from"}})
+        tables = _overridden(tables, given)
     except InputError as error:
         raise InputError(f"{path.name}: {error}" if path else str(error)) from None
     inherited = {key: tables[key] for key in Sweep.__struct_fields__ if key in tables and key not in _NOT_INHERITED}

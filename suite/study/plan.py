@@ -1,7 +1,9 @@
 """A study as data: every row that it will produce, before anything is fitted."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ from suite.metrics import METRICS
 from suite.results.schema import COLUMNS, MAIN, PartFacts
 from suite.study.recipes import recipes
 from suite.study.spec import AlgorithmSpec, Study, Sweep
-from suite.study.trial import Trial, as_json
+from suite.study.trial import Trial, as_json, size_of
 
 MOST_TRIALS = 1_000_000
 MOST_DRAWN_CELLS = 10**9
@@ -39,6 +41,25 @@ class Plan:
 
     def split(self, trial: Trial) -> Split:
         return self.prepared.get(trial.dataset, trial.cut)
+
+    @cached_property
+    def searches(self) -> dict[int, int]:
+        """For each trial of a part with `params_from`, the trial whose search chooses its parameters.
+
+        That is the same dataset and algorithm's first split, at its largest size and the same or largest dimension.
+        """
+        found: dict[tuple[object, ...], int] = {}
+        for number, each in enumerate(self.trials):
+            if each.recipe.grid and each.split == 0:
+                found[each.part, each.dataset, each.algorithm, each.n_features] = number
+                found[each.part, each.dataset, each.algorithm] = number
+        parts = sweeps(self.study)
+        return {
+            number: found.get((*series, each.n_features), found[series])
+            for number, each in enumerate(self.trials)
+            for origin in parts[each.part].searches
+            if (series := (origin, each.dataset, each.algorithm)) in found
+        }
 
 
 def sweeps(study: Study) -> dict[str, Sweep]:
@@ -58,7 +79,16 @@ def make_plan(study: Study) -> Plan:
     _require_size(sum(_most_trials(parts[part], chosen[part], len(cooked[part])) for part in parts))
     trials = [trial for part in parts for trial in _trials(part, parts[part], chosen[part], cooked[part])]
     facts = {part: _facts(sweep, chosen[part], study) for part, sweep in parts.items()}
-    return Plan(study, datasets, trials, facts, Prepared(datasets))
+    plan = Plan(study, datasets, trials, facts, Prepared(datasets))
+    for number, trial in enumerate(trials):
+        sweep = parts[trial.part]
+        spec = sweep.algorithm.get(trial.algorithm)
+        if sweep.params_from and spec and spec.grid and number not in plan.searches:
+            raise InputError(
+                f"Part {trial.part!r} takes its parameters from {' and '.join(sweep.searches)}, "
+                f"where {trial.algorithm} is not tuned on {trial.dataset}."
+            )
+    return plan
 
 
 Recipes = list[tuple[str, dict[str, Any], Recipe]]
@@ -72,11 +102,13 @@ def _recipes(sweep: Sweep, study: Study) -> Recipes:
     for name, spec in sweep.algorithm.items():
         if spec.estimator is None and name not in ALGORITHMS:
             raise InputError(f"[algorithm.{name}] needs an estimator, or a built-in's name: {', '.join(ALGORITHMS)}")
-    return [(name, *point) for name in _algorithm_names(sweep) for point in recipes(name, sweep, study.folder)]
-
-
-def _algorithm_names(sweep: Sweep) -> list[str]:
-    return list(dict.fromkeys(sweep.algorithms or sweep.algorithm or ALGORITHMS))
+    for spec in sweep.algorithm.values():
+        _require_size(size_of([spec.vary]))
+    cooked = [(name, *point) for name in sweep.names for point in recipes(name, sweep, study.folder)]
+    for name, _, recipe in cooked:
+        if (tried := min(size_of(recipe.grid), recipe.budget or math.inf)) > MOST_TRIALS:
+            raise InputError(f"The search for {name} has {tried:,} candidates, past {MOST_TRIALS:,}. Set a budget.")
+    return cooked
 
 
 def _dataset_names(sweep: Sweep, study: Study) -> list[str]:
@@ -109,7 +141,7 @@ def _facts(sweep: Sweep, datasets: dict[str, Dataset], study: Study) -> PartFact
     published = [
         replace(each, comparable=False, cause="our data is a stand-in") if each.dataset in stand_ins else each
         for each in sweep.published
-        if each.dataset in datasets and each.algorithm in _algorithm_names(sweep)
+        if each.dataset in datasets and each.algorithm in sweep.names
     ]
     return PartFacts(title=sweep.title, notes=sweep.notes, metric=sweep.metric, schemes=schemes, published=published)
 
@@ -131,8 +163,7 @@ def _trials(part: str, sweep: Sweep, datasets: dict[str, Dataset], cooked: Recip
             raise InputError(f"Dataset {name!r}: samples × dimensions is past the limit of {MOST_DRAWN_CELLS:,}.")
         for algorithm, varied, recipe in cooked:
             spec = sweep.algorithm.get(algorithm, AlgorithmSpec())
-            scale = sweep.scale if spec.scale is None else spec.scale
-            view: Any = "raw" if spec.raw else "scaled" if scale else "unscaled"
+            view = sweep.view(algorithm)
             texts = as_json(recipe.params), as_json(varied) if varied else ""
             for size, dimension, n_samples, n_features in shapes:
                 skip = ""

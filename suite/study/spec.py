@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from suite.algorithms.catalogue import ALGORITHMS
+from suite.data.sample import View
 from suite.data.spec import DatasetSpec
 from suite.results.schema import Published
 from suite.study.tolerances import Tolerances
@@ -49,6 +51,15 @@ class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):
     """Parts whose searches choose this one's parameters."""
     algorithm: dict[str, AlgorithmSpec] = {}
     published: list[Published] = []
+
+    @property
+    def names(self) -> list[str]:
+        """The algorithms to run."""
+        return list(dict.fromkeys(self.algorithms or self.algorithm or ALGORITHMS))
+
+    def view(self, algorithm: str) -> View:
+        spec = self.algorithm.get(algorithm, AlgorithmSpec())
+        return "raw" if spec.raw else "scaled" if (self.scale if spec.scale is None else spec.scale) else "unscaled"
 
     @property
     def searches(self) -> list[str]:

@@ -38,13 +38,17 @@ class Trial:
     def cost(self) -> float:
         """A guess at its seconds. A user's own estimator is taken to be slow."""
         like = self.recipe.builtin or _UNKNOWN
-        candidates = sum(math.prod(map(len, grid.values())) for grid in self.recipe.grid)
+        candidates = size_of(self.recipe.grid)
         fits = 1 + min(candidates, self.recipe.budget or candidates) * self.cut.inner_splits
         return fits * (0.001 + like.seconds * (self.n_samples / 2000) ** like.growth * (self.n_features / 32) ** 0.5)
 
     def row(self) -> dict[str, Any]:
         names = ("part", "dataset", "algorithm", "params", "varied", "n_features", "n_samples", "split")
         return {name: getattr(self, name) for name in names}
+
+
+def size_of(grids: list[dict[str, list[Any]]]) -> int:
+    return sum(math.prod(map(len, grid.values())) for grid in grids)
 
 
 def as_json(params: dict[str, Any]) -> str:

@@ -174,7 +174,7 @@ def of_grid(
 def of_study(path: Path) -> Cases:
     """The main part of a study. It and its data come from the working tree, and its estimators from the commit."""
     study = load_study(path)
-    names = list(dict.fromkeys(study.algorithms or study.algorithm or ALGORITHMS))
+    names = study.names
     study = checkout.at_commit(study)
     study.algorithm = {name: structs.replace(spec, vary={}) for name, spec in study.algorithm.items()}
     unusable: dict[str, Exception] = {}
@@ -193,5 +193,5 @@ def _cases(study: Study, algorithms: list[str], unusable: dict[str, Any]) -> Cas
     usable = [name for name in algorithms if name not in unusable] or ["majority"]
     # asv forks this process, which is unsafe once OpenMP has started threads.
     with threadpool_limits(1):
-        plan = make_plan(structs.replace(study, algorithms=usable, part={}, params_from=None))
+        plan = make_plan(structs.replace(study, algorithms=usable, part={}, params_from=[]))
     return Cases(plan, algorithms, unusable)

@@ -134,3 +134,9 @@ def test_datasets_with_the_same_rows_count_once(run_of, scored):
     [apart], [same] = parts(run_of(rows)), parts(run_of(rows, source="one table"))
     assert mean_ranks(apart, rankings(apart)).ranks == {"a": 1, "b": 2, "c": 3}
     assert mean_ranks(same, rankings(same)) is None
+
+
+def test_among_many_equal_algorithms_few_runs_call_any_worse(run_of, scored):
+    random = np.random.default_rng(0)
+    draws = ({f"a{number}": random.normal(0.8, 0.02, 25) for number in range(12)} for _ in range(100))
+    assert sum(len(ranking(run_of(scored(draw), scheme="draws")).tied) < 11 for draw in draws) <= 8

@@ -66,12 +66,34 @@ def test_a_named_group_and_a_time_order_are_respected(people):
         assert not set(frame["shop"][split.train_rows]) & set(frame["shop"][split.test_rows])
     for _, split in splits(people, dataset={"t": {"order": "Joined"}}):
         assert frame["joined"][split.train_rows].max() < frame["joined"][split.test_rows].min()
+    with pytest.raises(InputError, match="cannot be repeated"):
+        splits(people, dataset={"t": {"order": "Joined"}}, repeats=2)
 
 
-def test_rows_that_share_an_id_stay_together_unasked(people):
-    frame = people[0].assign(customer_id=np.arange(300) % 100 + 1000)
-    for _, split in splits((frame, people[1])):
-        assert not set(split.train_rows % 100) & set(split.test_rows % 100)
+@pytest.mark.parametrize("drop", [[], ["patient_id"]])
+def test_rows_that_share_an_id_stay_together_unasked(people, drop):
+    rows, crossed = np.arange(300), np.random.default_rng(1).integers(25, size=300)
+    frame = people[0].assign(visit_id=rows % 100 + 1000, patient_id=rows % 50 + 1000, product_id=crossed)
+    for _, split in splits((frame, people[1]), dataset={"t": {"drop": drop}}):
+        assert len(split.train_rows) > 200
+        assert not set(split.train_rows % 50) & set(split.test_rows % 50)
+
+
+def test_positions_count_the_target_and_ones_among_blanks_are_ticks(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "y,a,b,tick\n" + "".join(f"{i % 2},{i / 7},{i % 5 / 3},{i % 2 or ''}\n" for i in range(40))
+    )
+    dataset = {"t": {"path": str(tmp_path / "t.csv"), "target": 0, "drop": [1]}}
+    rows = suite.run(algorithms=["tree"], dataset=dataset, out=tmp_path / "out", report=False)
+    assert suite.load(tmp_path / "out").facts.datasets["t"].dropped == {"a": "named in drop"}
+    assert rows["accuracy"].min() == 1
+
+
+def test_sizes_make_a_curve_though_larger_ones_hold_more_categories(people, tmp_path):
+    frame = people[0].assign(shop=np.random.default_rng(0).choice(list("abcdefghijklmnopqrst"), 300))
+    rows = suite.run(algorithms=["lda"], datasets={"t": (frame, people[1])}, samples=[15, 40, 200], out=tmp_path)
+    assert rows["n_features"].nunique() > 1
+    assert "forecast" in (tmp_path / "report.md").read_text("utf-8").lower()
 
 
 @pytest.mark.parametrize("tune", [False, True])

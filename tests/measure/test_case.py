@@ -22,7 +22,7 @@ from suite.data.folds import Design
 from suite.data.generators import Generated
 from suite.data.sample import Cut
 from suite.data.splits import make_split
-from suite.measure.case import Settings, Skipped, measure
+from suite.measure.case import Settings, Skipped, measure, ready
 from suite.measure.memory import added_bytes
 
 
@@ -97,6 +97,11 @@ def test_an_estimator_cannot_spoil_the_data_or_escape_the_seed():
         np.testing.assert_array_equal(getattr(split, name), getattr(split_of(), name))
 
 
+def test_a_factory_cannot_escape_the_seed():
+    recipe, split = Recipe(lambda: SVC(C=np.random.random())), split_of()
+    assert ready(recipe, split, Settings()).C == ready(recipe, split, Settings()).C
+
+
 def test_a_class_absent_from_training_keeps_the_others_numbers():
     split = split_of()
     gapped = replace(split, y_train=split.y_train * 2, y_test=split.y_test * 2, n_classes=3, average="macro")
@@ -118,7 +123,7 @@ def test_importance_finds_the_informative_columns():
 
 def test_epochs_stages_and_boundaries_describe_the_model():
     settings, split = Settings(extras=("epochs", "stages", "boundary")), split_of("hypersphere", 300, 2)
-    epochs = measure(Recipe("mlp", {"max_iter": 30}), split, settings).arrays["epochs"]
+    epochs = measure(Recipe("mlp", {"max_iter": 30, "early_stopping": True}), split, settings).arrays["epochs"]
     assert epochs.shape == (30, 4)
     assert (epochs[-1, :2] < epochs[0, :2]).all()
     boosted = measure(Recipe("adaboost", {"n_estimators": 20}), split, settings).arrays

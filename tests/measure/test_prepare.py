@@ -31,6 +31,12 @@ def test_it_agrees_with_a_scikit_learn_pipeline(seed, keep):
     np.testing.assert_allclose(ours.transform(values[150:]), oracle.transform(values[150:]), atol=1e-9)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_unit_of_a_column_does_not_matter(unit):
+    values, labels = table(0)
+    np.testing.assert_allclose(*(Prepare().fit_transform(values * each, labels) for each in (1, unit)), atol=1e-9)
+
+
 def test_many_categories_give_few_columns():
     codes = (np.arange(5000) % 1000).astype(float)[:, None]
     assert Prepare((0,)).fit_transform(codes, np.arange(5000) % 2).shape == (5000, MOST_LEVELS)

@@ -34,6 +34,7 @@ WINE = 'datasets = ["wine"]\n'
         ('[dataset.wine]\npositive = "class_0"', "needs two classes"),
         ('datasets = ["noisy"]\nsplits = 100_000', "past the limit of 1,000,000"),
         ('datasets = ["noisy"]\nsamples = [1_000_000_000]', "past the limit"),
+        (WINE + 'params_from = "s"\nalgorithm.knn.grid.p = [1, 2]\npart.s.tune = false', "knn is not tuned on wine"),
         ('extends = "pamla"', "Did you mean 'palma'"),
         ("splits = ", "not valid TOML"),
         ("", "names no datasets"),

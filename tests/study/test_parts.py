@@ -55,6 +55,11 @@ def test_options_hold_for_every_part_and_names_only_narrow(study):
     assert {name: (part.algorithms, part.splits) for name, part in loaded.part.items()} == {"search": (["tree"], 4)}
 
 
+def test_parts_can_be_given_in_python():
+    rows = suite.run(algorithms=["lda"], datasets=["wine"], part={"two": {"splits": 2}})
+    assert rows["part"].tolist() == ["main"] * 5 + ["two"] * 2
+
+
 def test_full_is_laid_over_the_study(study):
     assert [load_study(study, full=full).part["search"].samples for full in (False, True)] == [[200], [5000]]
 

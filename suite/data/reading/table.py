@@ -1,7 +1,7 @@
 """Features and labels, from files or from memory."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ class Labelled:
     rows: np.ndarray  # each row's position among the data rows, counted on through several files
     unlabelled: int
     notes: tuple[str, ...]
+    header: tuple[str, ...] = ()  # a file's columns, the target among them
 
 
 def read_table(paths: Sequence[Path], target: str | int, layout: Layout) -> tuple[Labelled, np.ndarray]:
@@ -58,7 +59,7 @@ def read_table(paths: Sequence[Path], target: str | int, layout: Layout) -> tupl
     labelled = _label(columns, name, columns.pop(name), Context(where, decimal, layout.dates), notes)
     for number in np.setdiff1d(np.arange(len(files)), source[labelled.rows]):
         raise InputError(f"{files[number].name}: No row has a label in {name!r}.")
-    return labelled, source[labelled.rows]
+    return replace(labelled, header=tuple(tables[0].columns)), source[labelled.rows]
 
 
 def from_memory(X: Any, y: Any) -> Labelled:
