@@ -55,11 +55,10 @@ def definition(file: str, part: str, name: str) -> tuple[dict[str, Any], str] | 
 
     study = load_study(file)
     sweep = study.part.get(part, study)
-    spec = sweep.algorithm.get(name)
-    if spec is None and name not in ALGORITHMS:
+    if name not in sweep.algorithm and name not in ALGORITHMS:
         return None
     _, recipe = next(recipes(name, sweep, study.folder))
-    return asdict(recipe), "raw" if spec and spec.raw else "unscaled" if spec and not spec.scale else "scaled"
+    return asdict(recipe), sweep.view(name)
 
 
 def preload(recipe: bytes) -> str:

@@ -56,8 +56,11 @@ def check(
     with tempfile.TemporaryDirectory(prefix="clfbench-") as scratch, closing(Crew()) as crew:
         old, new = open_sides(study, base, head, Path(scratch).resolve(), progress)
         claim(out, FILES)
-        findings, proofs = _compare(study, {"base": old, "head": new}, scores_only, progress, crew)
+        findings, proofs, heard = _compare(study, {"base": old, "head": new}, scores_only, progress, crew)
     notes = list(dict.fromkeys([*proofs["base"].notes, *proofs["head"].notes]))
+    if heard:
+        kinds = (f"{name} ({text.partition(':')[0]})" for name, text in heard.items())
+        notes.append(f"Warnings on the head: {', '.join(kinds)}. A run records them in full.")
     if not scores_only and Stored in (type(old), type(new)):
         notes.append("Time and memory were not judged, since a side is stored.")
     setups = _setups(proofs["base"], proofs["head"])
@@ -75,7 +78,8 @@ def check(
 
 def _compare(
     study: Study, sides: Mapping[str, Stored | Live], scores_only: bool, progress: Progress, crew: Crew
-) -> tuple[list[Finding], dict[str, Proof]]:
+) -> tuple[list[Finding], dict[str, Proof], Mapping[str, str]]:
+    """The findings, what each side imported, and the head's warnings."""
     scores = {name: side.scores for name, side in sides.items() if isinstance(side, Stored)}
     scorers: dict[str, Scorer] = {}
     if len(scores) < 2:
@@ -95,7 +99,8 @@ def _compare(
         cases = sorted(timer.cases & {finding.case for finding in findings if finding.compared})
         findings += compare_costs(cases, timer.measure, timer.restart, study.check, progress)
     proofs = {name: Proof(side.baseline.versions) for name, side in scores.items()}
-    return worst_first(findings), proofs | {name: prove(one.interpreter.setup) for name, one in scorers.items()}
+    proofs |= {name: prove(one.interpreter.setup) for name, one in scorers.items()}
+    return worst_first(findings), proofs, scores["head"].warnings
 
 
 def _without_extras(plan: Plan) -> Plan:

@@ -1,6 +1,5 @@
 """A side's warm interpreter, from which every measurement forks a process of its own."""
 
-import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from suite.check import sides
 from suite.check.wire import Named, plain
 from suite.errors import InputError
 from suite.measure.split import Split
+from suite.runner.child import describe_exit
 from suite.runner.process import TICK, Limits, Lost, Process
 from suite.study.plan import Plan
 from suite.study.trial import Trial
@@ -118,8 +118,7 @@ class Interpreter:
         except Lost as lost:
             status, reason = lost.status, lost.reason
         else:
-            crash = content < 0 and f"its process crashed: {signal.strsignal(-content)} (signal {-content})"
-            status, reason = "failed", crash or f"it ended its process with exit code {content}"
+            status, reason = "failed", describe_exit(content)
         if expected:
             yield {"status": status, "reason": reason}
 

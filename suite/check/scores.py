@@ -24,12 +24,15 @@ class Scores:
 
     baseline: Baseline
     predictions: Mapping[tuple[Case, int], np.ndarray] = field(default_factory=dict)
+    warnings: Mapping[str, str] = field(default_factory=dict)
+    """One of each algorithm's, if it gave any."""
 
     @classmethod
     def of(cls, run: Run) -> "Scores":
         rows = ((row, run.arrays.get(row["key"], {})) for row in run.rows.to_dict("records"))
         predictions = {(Case.of(row), row["split"]): kept["predicted"] for row, kept in rows if "predicted" in kept}
-        return cls(baseline_of(run), predictions)
+        heard = zip(run.rows["algorithm"], run.rows["warnings"], strict=True)
+        return cls(baseline_of(run), predictions, {name: text.partition("\n")[0] for name, text in heard if text})
 
     def by_case(self) -> dict[Case, Splits]:
         cases: dict[Case, Splits] = defaultdict(dict)

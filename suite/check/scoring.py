@@ -18,7 +18,7 @@ from suite.measure.case import Outcome
 from suite.runner.local import Local, Workload
 from suite.runner.process import Lost
 from suite.runner.queue import Queue
-from suite.runner.sweep import _sweep
+from suite.runner.sweep import sweep_on
 from suite.study.plan import sweeps
 from suite.study.trial import Trial, as_json
 
@@ -57,7 +57,7 @@ class Scorer:
         self._unbuildable = {key: way for key, way in ways.items() if isinstance(way, Lost)}
         planned = ((trial, ways[trial.part, trial.algorithm]) for trial in plan.trials)
         trials = [way(trial) if callable(way) else trial for trial, way in planned if way]
-        return Scores.of(_sweep(replace(plan, trials=trials), None, self, None))
+        return Scores.of(sweep_on(replace(plan, trials=trials), None, self, None))
 
     def _define(self, trial: Trial) -> Callable[[Trial], Trial] | Lost | None:
         """How this side runs the trial's algorithm; or why it cannot; or None if the algorithm is not there yet."""

@@ -5,7 +5,6 @@ import re
 import sys
 import sysconfig
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from shutil import which
@@ -18,7 +17,7 @@ from suite.check.scores import Scores
 from suite.errors import InputError
 from suite.results.baseline import read_baseline
 from suite.results.folder import load
-from suite.study.load import BUILTIN, load_study
+from suite.study.load import BUILTIN
 from suite.study.spec import Study
 
 SUITE = Path(__file__).resolve().parents[1]
@@ -76,7 +75,7 @@ def open_sides(
         if text.startswith("python:"):
             live = replace(live, python=_interpreter(text.removeprefix("python:")))
         elif text and Path(text).exists():
-            return Stored(text, Scores.of(load(text)) if Path(text).is_dir() else Scores(read_baseline(Path(text))))
+            return Stored(text, _stored(Path(text)))
         elif asked := environments.parse_requirements(text):
             packages = environments.overlay(asked, live.scratch, progress)
             live = replace(live, packages=packages, asked=tuple(canonicalize_name(one.name) for one in asked))
@@ -90,6 +89,15 @@ def open_sides(
         return replace(_rooted(live, study, tree, tree), study_file=None) if tree else live
 
     return side("base", base), side("head", head)
+
+
+def _stored(path: Path) -> Scores:
+    if not path.is_dir():
+        return Scores(read_baseline(path))
+    run = load(path)
+    if run.facts.partial:
+        raise InputError(f"{path} is a partial run, so it cannot be a side. Finish it first.")
+    return Scores.of(run)
 
 
 def _interpreter(text: str) -> str:
@@ -106,7 +114,7 @@ def _rooted(live: Live, study: Study, tree: Path, root: Path) -> Live:
     def moved(path: Path) -> Path:
         return root / path.relative_to(tree) if path.is_relative_to(tree) else path
 
-    file, suite = _study_file(study), SUITE
+    file, suite = Path(study.file) if study.file else None, SUITE
     if commits.is_clfbench(tree):
         suite = root / "suite"
         file = tree / "suite" / file.relative_to(SUITE) if file and file.parent == BUILTIN.resolve() else file
@@ -115,18 +123,6 @@ def _rooted(live: Live, study: Study, tree: Path, root: Path) -> Live:
     file = moved(file) if file and moved(file).is_file() else None
     cwd = moved(live.cwd) if moved(live.cwd).is_dir() else root
     return replace(live, folder=moved(live.folder), cwd=cwd, suite=suite, tree=tree, root=root, study_file=file)
-
-
-def _study_file(study: Study) -> Path | None:
-    """The file that the study was read from, if any. Options may have changed its other keys since."""
-    folder = Path(study.folder).resolve()
-    named = f"{study.name}.toml"
-    for file in [folder / named, *sorted(folder.glob("*.toml")), BUILTIN.resolve() / named]:
-        with suppress(InputError, OSError):
-            read = load_study(file)
-            if (read.name, read.algorithm, read.dataset) == (study.name, study.algorithm, study.dataset):
-                return file
-    return None
 
 
 def variables(side: Live) -> dict[str, str]:

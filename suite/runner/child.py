@@ -1,6 +1,7 @@
 """The loop of a child process. It needs the standard library only, so any environment can run it as a script."""
 
 import pickle
+import signal
 import sys
 from multiprocessing.connection import Connection
 
@@ -11,6 +12,12 @@ def describe(error: BaseException) -> str:
     """An exception as one line of printable text."""
     text = " ".join(f"{type(error).__name__}: {error}".split())
     return "".join(each if each.isprintable() else "?" for each in text[:LONGEST_REASON]).removesuffix(":")
+
+
+def describe_exit(code: int) -> str:
+    if code < 0:
+        return f"its process crashed: {signal.strsignal(-code)} (signal {-int(code)})"
+    return f"it ended its process with exit code {code}"
 
 
 def serve(connection: Connection) -> None:

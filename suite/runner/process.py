@@ -3,7 +3,6 @@
 import contextlib
 import gc
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -146,12 +145,6 @@ class Process:
             self.close()
             raise Lost("failed", f"stopped at the memory limit of {memory / 1e6:,.0f} MB")
 
-    def call(self, function: Callable[..., Any], *arguments: Any, limits: Limits = NO_LIMITS) -> Any:
-        self.start(function, *arguments, limits=limits)
-        while not self.connection.poll(TICK):
-            self.enforce()
-        return self.receive()[1]
-
     def close(self) -> int | None:
         """Kills the child and its children, and gives its exit code."""
         if not self.alive:
@@ -173,10 +166,7 @@ class Process:
     def _died(self) -> Lost:
         with contextlib.suppress(psutil.TimeoutExpired):
             self._process.wait(timeout=1)  # its pipe closes just before it has an exit code
-        code = self.close() or 0
-        if code < 0:
-            return Lost("failed", f"its process crashed: {signal.strsignal(-code)} (signal {-int(code)})")
-        return Lost("failed", f"it ended its process with exit code {code}")
+        return Lost("failed", child.describe_exit(self.close() or 0))
 
     def _family(self) -> list[psutil.Process]:
         try:

@@ -38,15 +38,16 @@ def sweep(
 ) -> Run:
     """With `out`, rows are saved as they finish, and an interrupted run is left there marked partial."""
     if scheduler is None:
-        return _sweep(plan, out, Local(workers or max(cpu_count() // plan.study.threads, 1)), progress)
+        return sweep_on(plan, out, Local(workers or max(cpu_count() // plan.study.threads, 1)), progress)
 
     from suite.runner.cluster import connect
 
     with connect(scheduler) as cluster:
-        return _sweep(plan, out, cluster, progress)
+        return sweep_on(plan, out, cluster, progress)
 
 
-def _sweep(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Progress], None] | None) -> Run:
+def sweep_on(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Progress], None] | None) -> Run:
+    """An executor has `machines`, `workers`, and `run(workload, record, tick)`, as `Local` does."""
     started, trials, facts = monotonic(), plan.trials, _facts(plan, executor)
     searches = plan.searches
     watches = {recipe: sources.Watch(recipe) for recipe in {trial.recipe for trial in trials}}
@@ -89,7 +90,7 @@ def _facts(plan: Plan, executor: Any) -> RunFacts:
 
     datasets = {name: msgspec.structs.replace(spec, data=None) for name, spec in plan.study.dataset.items()}
     study = msgspec.to_builtins(msgspec.structs.replace(plan.study, dataset=datasets), enc_hook=plain, str_keys=True)
-    del study["folder"]
+    del study["folder"], study["file"]
     return RunFacts(
         name=plan.study.name,
         partial=True,

@@ -41,6 +41,7 @@ def load_study(source: str | Path | None, full: bool = False, **overrides: Any) 
         tables = _merged(tables, larger)
     builtin = path is None or path.parent == BUILTIN
     tables = {"name": path.stem if path else "study", **tables}
+    tables["file"] = str(path.resolve()) if path else ""
     tables["folder"] = str((Path() if builtin or not path else path.parent).resolve())
     try:
         _validate(tables, inspect.type_info(Study), "")
@@ -135,7 +136,9 @@ def _validate(value: Any, kind: inspect.Type, where: str) -> None:
             fields = {each.name: each.type for each in kind.fields}
             for key, each in value.items():
                 if key not in fields:
-                    raise InputError(f"{place}{unknown('key', key, sorted(fields.keys() - {'folder', 'data'}))}")
+                    raise InputError(
+                        f"{place}{unknown('key', key, sorted(fields.keys() - {'file', 'folder', 'data'}))}"
+                    )
                 _validate(each, fields[key], f"{where}.{key}".lstrip("."))
             try:
                 msgspec.convert(value, kind.cls)

@@ -70,6 +70,7 @@ class Study(Sweep, kw_only=True):
     """A main sweep, and further parts that inherit its settings."""
 
     name: str = "study"
+    file: str = ""
     folder: str = "."
     """Where the study's paths start and its estimators can be imported from."""
     dataset: dict[str, DatasetSpec] = {}

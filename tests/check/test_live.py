@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+import suite
 from suite.errors import InputError
 
 HEAD = 'datasets = ["gaussians"]\ndimensions = [2]\nsamples = [100]\nsplits = 2\n'
@@ -167,3 +168,14 @@ def test_a_bad_side_is_refused_before_anything_is_written(repository, side, mess
     with pytest.raises(InputError, match=message):
         repository.check(side)
     assert not repository.out.exists()
+
+
+@pytest.mark.parametrize("scale", ["true", "false"])
+def test_a_commit_sees_the_features_that_a_run_does_and_its_warnings_are_told(repository, scale):
+    tables = "[algorithm.knn]\n[algorithm.logistic]\nparams = { max_iter = 1 }"
+    study = f'algorithms = ["knn", "svc", "logistic"]\ndatasets = ["wine"]\nsplits = 2\nscale = {scale}\n{tables}'
+    repository.commit({"clfbench.toml": study})
+    suite.run("clfbench.toml", out="stored", report=False)
+    summary = " ".join(repository.check("stored", "git:main").summary)
+    assert "No test prediction changed" in summary
+    assert "logistic (ConvergenceWarning)" in summary

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from dataclasses import replace
 
 import msgspec
@@ -169,3 +170,10 @@ def test_a_file_of_the_users_in_the_output_folder_is_kept(folder, tmp_path):
     with pytest.raises(InputError, match="not written by clfbench"):
         check(load_study(None), str(folder), str(folder), out=tmp_path)
     assert (tmp_path / "index.html").read_text() == "mine"
+
+
+def test_a_partial_run_cannot_be_a_side(folder, tmp_path):
+    partial = shutil.copytree(folder, tmp_path / "partial")
+    (partial / "run.json").write_text(json.dumps(json.loads((folder / "run.json").read_text()) | {"partial": True}))
+    with pytest.raises(InputError, match="partial run"):
+        check(load_study(None, **STUDY), str(partial), str(folder), out=tmp_path / "out")

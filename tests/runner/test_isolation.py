@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import suite
-from suite.runner.process import Process
+from suite.runner.process import NO_LIMITS, Process
 
 REASONS = {
     "raises": "RuntimeError: no good",
@@ -67,7 +67,8 @@ def test_no_worker_outlives_the_command(bad_study, clfbench, tmp_path, eventuall
 
 def test_a_worker_counts_only_the_cores_that_it_may_use():
     process = Process(threads=1)
-    assert process.call(joblib.effective_n_jobs, -1) == 1
+    process.start(joblib.effective_n_jobs, -1, limits=NO_LIMITS)
+    assert process.receive() == (True, 1)
     process.close()
 
 
