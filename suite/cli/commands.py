@@ -1,8 +1,10 @@
 """The commands and their options. Each imports what it needs when it runs, so that --help is instant."""
 
 import gc
+import os
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -158,6 +160,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that finished rows are saved, as on Ctrl-C
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Imports make many objects and little garbage. Workers collect as usual, since they time other people's code.
+    os.register_at_fork(after_in_child=partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(100_000)
     try:
         app()
     except (InputError, OSError) as error:
