@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from suite.metrics import METRICS
-from suite.results.schema import MAIN
+from suite.results.schema import CALL_TIMES, FAILURES, MAIN
 
 SCORE_CHANGE = 0.01
 TIME_CHANGE = 1.5
-TIMES = ["fit_seconds", "predict_seconds", "search_seconds"]
-BROKEN = ["failed", "timeout"]
+TIMES = [*CALL_TIMES, "search_seconds"]
 KEYS = ["dataset", "algorithm", "n_features", "n_samples"]
 
 
@@ -99,7 +98,7 @@ def changes(one: Series) -> list[Change]:
     found = []
     for (before, old), (after, new) in pairwise(one.steps.items()):
         old, new = old.align(new, join="inner", axis=0)
-        broken = [rows["status"].isin(BROKEN) for rows in (old, new)]
+        broken = [rows["status"].isin(FAILURES) for rows in (old, new)]
         moved = {"status": (broken[0] & (new["status"] == "ok")) | (broken[1] & (old["status"] == "ok"))}
         moved |= {name: (new[name] - old[name]).abs().round(9) > SCORE_CHANGE for name in METRICS}
         moved |= {name: np.maximum(new[name] / old[name], old[name] / new[name]) >= TIME_CHANGE for name in TIMES}

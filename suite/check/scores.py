@@ -11,11 +11,10 @@ from msgspec.structs import asdict
 from suite.check.findings import STATUS, Case, Finding
 from suite.errors import InputError
 from suite.results.baseline import DECIMALS, Baseline, Entry, baseline_of
-from suite.results.schema import Run
+from suite.results.schema import FAILURES, Run
 from suite.study.tolerances import Tolerances
 
 Splits = dict[int, Entry]
-FAILURES = ("failed", "timeout")
 
 
 @dataclass(frozen=True)

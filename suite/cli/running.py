@@ -10,7 +10,7 @@ from suite.cli import terminal
 from suite.errors import InputError
 from suite.results.baseline import require_replaceable, write_baseline
 from suite.results.files import claim
-from suite.results.schema import Run
+from suite.results.schema import FAILURES, Run
 from suite.study.load import choose_study, load_study
 from suite.study.spec import Study
 
@@ -77,7 +77,7 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
     for board in leaderboards(finished):
         terminal.table(board.title, board.header, board.rows)
     show_findings(finished)
-    faults = finished.rows[finished.rows["status"].isin(["failed", "timeout"])]
+    faults = finished.rows[finished.rows["status"].isin(FAILURES)]
     for (dataset, algorithm, reason), rows in list(faults.groupby(["dataset", "algorithm", "reason"]))[
         :MOST_FAULTS_SHOWN
     ]:

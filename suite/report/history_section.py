@@ -15,6 +15,7 @@ from suite.report.ranking_figures import ROW, names_down
 from suite.report.style import Style
 from suite.report.subject import MOST_ALGORITHMS, MOST_DATASETS, MOST_MARKERS, axis_of, drawable
 from suite.report.tables import HEADLINE, table
+from suite.results.schema import CALL_TIMES
 
 MOST_STEPS_COMPARED = 6
 
@@ -103,7 +104,8 @@ def _trends(series: Series, styles: Mapping[str, Style]) -> list[Figure]:
 
     datasets, figures = list(islice(rows.groupby(level="dataset", sort=False), MOST_DATASETS)), []
     scores = [name for name in dict.fromkeys([*HEADLINE, *METRICS]) if rows[name].notna().any()]
-    for kind, columns, mean in (("Scores", scores, "mean"), ("Times", TIMES, "geometric mean")):
+    for kind, columns in {"Scores": scores, "Times": CALL_TIMES, "Search times": ["search_seconds"]}.items():
+        mean = "mean" if kind == "Scores" else "geometric mean"
         note = f"The {mean} over the dimensions and sizes that an algorithm has at every step."
         panels = [[panel(dataset, same, column) for column in columns] for dataset, same in datasets]
         figures += in_columns(kind, f"{kind} over {series.over}", note, panels)

@@ -10,8 +10,8 @@ from suite.analysis.wording import counted, heading, label, setting, settings
 from suite.report.document import Axis, Figure, Line, Panel, flowing, in_columns
 from suite.report.style import INK, Style, nth
 from suite.report.subject import MOST_ALGORITHMS, MOST_PANELS, Subject, axis_of, drawable, line_of
+from suite.results.schema import CALL_TIMES
 
-TIMES = ("fit_seconds", "predict_seconds")
 MOST_LEARNING_PANELS = 24
 LOG_FROM = 20
 """The ratio of a parameter's largest value to its smallest from which its axis is logarithmic."""
@@ -42,7 +42,7 @@ def against(subject: Subject, axis: str, scores: Sequence[str]) -> list[Figure]:
         return Panel(title, _size_axis(axis, cases), axis_of(column), lines, rule) if lines else None
 
     slices, figures = subject.drawn(subject.part.along(axis)), []
-    for kind, columns, note in (("Scores", scores, _SCORE_NOTE), ("Times", TIMES, _TIME_NOTE)):
+    for kind, columns, note in (("Scores", scores, _SCORE_NOTE), ("Times", CALL_TIMES, _TIME_NOTE)):
         title = f"{kind} against {label(axis)}"
         figures += in_columns(title, title, note, [[panel(*pair, name) for name in columns] for pair in slices.items()])
     return figures
@@ -114,7 +114,7 @@ def validation(subject: Subject) -> list[Figure]:
         for (dataset, n_features, n_samples), same in islice(shapes.items(), MOST_PANELS // 3):
             curves = grouped((case for case in same if named[case] in looks), named.__getitem__)
             at = {name: [place[case] for case in curve] for name, curve in curves.items()}
-            for column in (part.metric, *TIMES):
+            for column in (part.metric, *CALL_TIMES):
                 lines = [line_of(name, looks[name], at[name], curve, column) for name, curve in curves.items()]
                 if column == part.metric:
                     lines += [_trained(looks[name], at[name], curve) for name, curve in curves.items()]

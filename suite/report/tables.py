@@ -16,10 +16,9 @@ from suite.analysis.scaling import FORECAST_FACTOR, FORECAST_FROM, exponent, for
 from suite.analysis.wording import UNKNOWN, heading, label, score, seconds, settings, signed, span
 from suite.metrics import METRICS
 from suite.report.document import Table
-from suite.results.schema import MAIN
+from suite.results.schema import CALL_TIMES, MAIN
 
 HEADLINE = ("accuracy", "f1", "auc")
-TIMES = ("fit_seconds", "predict_seconds")
 
 
 def table(
@@ -53,7 +52,7 @@ def leaderboard(part: Part, ranking: Ranking) -> list[Table]:
 def other_measures(part: Part) -> list[Table]:
     losses = not METRICS[part.metric].higher_is_better
     columns = [name for name, metric in METRICS.items() if metric.higher_is_better or losses]
-    columns = [name for name in (*columns, *COSTS) if name not in (*HEADLINE, *TIMES)]
+    columns = [name for name in (*columns, *COSTS) if name not in (*HEADLINE, *CALL_TIMES)]
     rows = ([case.dataset, case.algorithm, *(cell(case, name) for name in columns)] for case in _ran(part))
     header = ["Dataset", "Algorithm", *map(heading, columns)]
     return table("measures", "Further measures", header, rows, "At the largest size and dimension.", folded=not losses)
@@ -171,11 +170,15 @@ def varied(part: Part) -> list[Table]:
 
 
 def _headings(part: Part) -> list[str]:
-    return [heading(part.metric), "95% interval", "On training rows", *map(heading, TIMES)]
+    return [heading(part.metric), "95% interval", "On training rows", *map(heading, CALL_TIMES)]
 
 
 def _measured(part: Part, case: Case) -> list[str]:
-    return [cell(case, part.metric), span(case[part.metric]), *(cell(case, name) for name in ("train_score", *TIMES))]
+    return [
+        cell(case, part.metric),
+        span(case[part.metric]),
+        *(cell(case, name) for name in ("train_score", *CALL_TIMES)),
+    ]
 
 
 def exponents(part: Part) -> list[Table]:
@@ -188,7 +191,7 @@ def exponents(part: Part) -> list[Table]:
         for axis in ("n_samples", "n_features")
     }
     rows = [
-        [*pair, *(text(exponent(lines[axis].get(pair, []), axis, name)) for name in TIMES for axis in lines)]
+        [*pair, *(text(exponent(lines[axis].get(pair, []), axis, name)) for name in CALL_TIMES for axis in lines)]
         for pair in lines["n_samples"] | lines["n_features"]
     ]
     header = ["Dataset", "Algorithm", "Fit: rows", "Fit: dimensions", "Predict: rows", "Predict: dimensions"]
@@ -259,8 +262,8 @@ def by_machine(part: Part) -> list[Table]:
         machines = part.values(case, "machine")
         for machine in dict.fromkeys(machines):
             here = machines == machine
-            times = [seconds(np.median(part.values(case, name)[here])) for name in TIMES]
+            times = [seconds(np.median(part.values(case, name)[here])) for name in CALL_TIMES]
             size = [settings(case.varied), f"{case.n_features}", f"{case.n_samples:,}"]
             rows.append([case.dataset, case.algorithm, *size, machine, f"{here.sum()}", *times])
-    header = ["Dataset", "Algorithm", "Setting", "Dimensions", "Rows", "Machine", "Splits", *map(heading, TIMES)]
+    header = ["Dataset", "Algorithm", "Setting", "Dimensions", "Rows", "Machine", "Splits", *map(heading, CALL_TIMES)]
     return table("machines", "Times by machine", header, rows, folded=True)

@@ -50,6 +50,9 @@ COLUMNS: dict[str, type] = {
 CASE = ["part", "dataset", "algorithm", "varied", "n_features", "n_samples"]
 """The columns that are the same on every split of a case."""
 
+CALL_TIMES = ("fit_seconds", "predict_seconds")
+FAILURES = ("failed", "timeout")
+
 HISTORY: dict[str, type] = {"commit": str, "date": str, "environment": str}
 """Further columns of rows from asv: the commit, its ISO date, and the libraries, as "numpy 2.1.3, scipy 1.14.1"."""
 
