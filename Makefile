@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock
 
-.PHONY: bench test lint check baseline history compare setup lock
+.PHONY: bench test lint check baseline history example compare setup lock
 
 bench: setup
 	$(BIN)/clfbench run quick
@@ -28,8 +28,13 @@ history: setup
 	$(BIN)/asv publish
 	$(BIN)/clfbench report .asv/results --out reports/history
 
+example: bench
+	rm -rf reports/example
+	mkdir reports/example
+	cp -r reports/run-quick/report.md reports/run-quick/figures reports/example
+
 compare: .venv/.dev
-	$(BIN)/python -m benchmarks.compare.speed
+	$(BIN)/python -m benchmarks.compare.speed $(if $(TELCO),--telco '$(TELCO)')
 
 setup: .venv/.runtime
 

@@ -25,11 +25,15 @@ SHOWN = {
 """The starts of the titles of the report's tables to show. Of several, the last is taken."""
 
 
-def section(name):
+def rerun(name):
     out, start = ROOT / "reports" / f"run-{name}", perf_counter()
     subprocess.run([sys.executable, "-m", "suite", "run", name, "--out", out], check=True, stdout=subprocess.DEVNULL)
+    print(f"{name}: {perf_counter() - start:.0f} s")
+    return out
+
+
+def section(name, out):
     run, report = load(out), (out / "report.md").read_text("utf-8")
-    print(f"{name}: {len(run.rows):,} rows in {perf_counter() - start:.0f} s")
     main = run.facts.parts["main"]
     parts = [f"## {markdown(main.title)}", "\n".join(f"- {markdown(each)}" for each in findings(run))]
     parts += map(markdown, main.notes)
@@ -40,7 +44,11 @@ def section(name):
     return "\n\n".join(parts)
 
 
-if __name__ == "__main__":
+def write_page(folders):
     page = ROOT / "docs" / "papers.md"
     introduction = page.read_text("utf-8").partition(MARK)[0]
-    page.write_text("\n\n".join([introduction + MARK, *map(section, SHOWN)]) + "\n", "utf-8")
+    page.write_text("\n\n".join([introduction + MARK, *map(section, SHOWN, folders)]) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    write_page([rerun(name) for name in SHOWN])

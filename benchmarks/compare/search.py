@@ -71,7 +71,7 @@ COMPARISONS = {
     "knn-f1": Comparison(continuous, KNeighborsClassifier(), KNN, 100, "f1"),
     "knn-wine": Comparison(wine_quality, KNeighborsClassifier(), KNN, 22),
     "knn-digits": Comparison(digits, KNeighborsClassifier(), KNN, 30),
-    "adaboost": Comparison(wine_quality, AdaBoostClassifier(random_state=0), SIZES, 3, rounds=2),
+    "adaboost": Comparison(wine_quality, AdaBoostClassifier(random_state=0), SIZES, 3, rounds=5),
     "forest": Comparison(wine_quality, RandomForestClassifier(random_state=0), SIZES, 2.5),
     "svc": Comparison(wine_quality, SVC(), KERNELS, 2.2),
     "tree": Comparison(

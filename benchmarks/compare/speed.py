@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -55,11 +56,11 @@ def in_turns(rounds, *calls):
     return [median(each) for each in zip(*([seconds(call) for call in calls] for _ in range(rounds)), strict=True)]
 
 
-def bare_calls(plan):
+def bare_calls(plan, trials):
     """The seconds of fit, predict and class scores for each trial, one after another on one thread."""
     found = []
-    with threadpool_limits(1):
-        for trial in plan.trials:
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for trial in trials:
             split = plan.split(trial)
             model = build(trial.recipe, split.seed)
             fit = partial(model.fit, split.X_train, split.y_train)
@@ -75,8 +76,15 @@ def sweep(work, options):
         f"algorithms = {algorithms}\ndatasets = ['hypersphere', 'noisy', 'digits']\n"
         "dimensions = [4, 16, 64]\nsamples = [600, 3000]\nsplits = 5\nextras = []"
     )
+    # Half of the bare calls come before the sweep and half after, so that a drift of the machine meets both alike.
+    plan = make_plan(load_study(study))
+    bare = np.empty((len(plan.trials), 3))
+    bare[::2] = bare_calls(plan, plan.trials[::2])
     ours = seconds(clfbench("run", study, "--no-report", "--out", work / "long"))
-    bare, rows = bare_calls(make_plan(load_study(study))), suite.load(work / "long").rows
+    bare[1::2] = bare_calls(plan, plan.trials[1::2])
+    rows = suite.load(work / "long").rows
+    timed = (rows["fit_seconds"] + rows["predict_seconds"]).sum() + bare[:, 2].sum()
+    print(f"The timed calls and class scores filled {timed / cpu_count() / ours:.0%} of the long sweep's core time.")
     limit = bare.sum() / cpu_count()
     yield "A long sweep / the bare calls per core", ours, limit, ours / limit, (0, 1.15)
     for column, name in enumerate(["fit_seconds", "predict_seconds"]):
