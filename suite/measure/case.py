@@ -1,7 +1,6 @@
 """The one definition of a measurement. asv, pytest-benchmark, `run` and `check` each bring only a clock."""
 
 import json
-import random
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ import numpy as np
 from suite.algorithms.recipe import Recipe
 from suite.measure.answers import answers, class_numbers
 from suite.measure.extras import EXTRAS, Fitted
-from suite.measure.model import model_for
+from suite.measure.model import model_for, seed_globals
 from suite.measure.split import Split
 from suite.metrics import METRICS
 
@@ -52,7 +51,6 @@ def _maker(
     best: dict[str, Any] = {}
 
     def make() -> Any:
-        _seed_globals(split.seed)
         return model_for(recipe, split, best)
 
     if objection := recipe.builtin and recipe.builtin.objection:
@@ -65,17 +63,11 @@ def _maker(
 
     from suite.measure.tuning import tune
 
-    _seed_globals(split.seed)
+    seed_globals(split.seed)
     start = perf_counter()
     best, score = tune(recipe, split, settings.metric, beat)
     found = {"best_params": json.dumps(best, default=repr), "cv_score": score, "search_seconds": perf_counter() - start}
     return make, found
-
-
-def _seed_globals(seed: int) -> None:
-    """For randomness that no `random_state` reaches."""
-    random.seed(seed)
-    np.random.seed(seed)
 
 
 def ready(recipe: Recipe, split: Split, settings: Settings) -> Any:
@@ -85,7 +77,7 @@ def ready(recipe: Recipe, split: Split, settings: Settings) -> Any:
 
 def fit_call(model: Any, split: Split) -> Callable[[], Any]:
     """Exactly one `fit`, on copies, since an estimator may write to its input."""
-    _seed_globals(split.seed)
+    seed_globals(split.seed)
     return partial(model.fit, split.X_train.copy(), split.y_fit.copy())
 
 

@@ -1,6 +1,9 @@
 """The estimator for a split. It is fitted on class numbers, so parameters that name labels are translated too."""
 
+import random
 from typing import Any
+
+import numpy as np
 
 from suite.algorithms.recipe import Recipe, as_argument, build, parameters
 from suite.measure.split import Split
@@ -19,10 +22,18 @@ def arguments(params: dict[str, Any], recipe: Recipe, split: Split) -> dict[str,
     }
 
 
+def seed_globals(seed: int) -> None:
+    """For randomness that no `random_state` reaches."""
+    random.seed(seed)
+    np.random.seed(seed)
+
+
 def model_for(recipe: Recipe, split: Split, chosen: dict[str, Any]) -> Any:
     """The recipe's estimator, seeded for the split, with a search's choice."""
+    changes = {name: value for name, value in parameters(recipe).items() if _names_labels(name, value)} | chosen
+    seed_globals(split.seed)  # after `parameters`, whose first call runs a factory too
     model = build(recipe, split.seed)
-    if changes := {name: value for name, value in parameters(recipe).items() if _names_labels(name, value)} | chosen:
+    if changes:
         model.set_params(**arguments(changes, recipe, split))
     return model
 
