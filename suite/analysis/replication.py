@@ -30,7 +30,9 @@ class Replication:
         if self.verdict == "not comparable":
             return "" if self.column in COSTS else self.claim.cause
         wide = abs(self.measured.value - self.published) > NEEDS_A_CAUSE
-        return (self.claim.cause or "unexplained" * wide) if wide or self.verdict == "differs" else ""
+        if self.verdict == "replicates":
+            return "the spread between single splits" * wide
+        return self.claim.cause or "unexplained" * wide
 
 
 def replications(part: Part) -> list[Replication]:

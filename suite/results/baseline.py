@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,8 @@ def _digest(classes: np.ndarray | None) -> str:
 
 def _entry(row: dict[Any, Any], run: Run) -> Entry:
     arrays = run.arrays.get(row["key"], {})
+    # Interned, because msgspec leaves a default out only if it is the very same object.
+    row = row | {name: sys.intern(row[name]) for name in ("part", "status")}
     return Entry(
         **{name: row[name] for name in [*CASE, "split", "status", "reason"]},
         labels=_digest(arrays.get("labels")),
