@@ -84,10 +84,10 @@ def baseline_of(run: Run) -> Baseline:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        fields = msgspec.json.decode(path.read_bytes(), type=dict)
-    except (OSError, msgspec.DecodeError) as error:
+        fields = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
         raise InputError(f"{path} is damaged or is not a baseline: {error}.") from error
-    if fields.get("kind") != KIND:
+    if not isinstance(fields, dict) or fields.get("kind") != KIND:
         raise InputError(f"{path} is not a clfbench baseline.")
     require_known_format(fields.get("format"), path)
     return fields
