@@ -1,6 +1,6 @@
 """From a description of an estimator to a fresh, seeded one."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -28,8 +28,6 @@ class Recipe:
 def build(recipe: Recipe, seed: int) -> Any:
     """An unfitted estimator in which every `random_state` left unset is `seed`."""
     unset = [name for name, value in parameters(recipe).items() if value is None and _is_seed(name)]
-    if recipe.builtin and unset == ["random_state"]:  # `set_params` would be a tenth of the cost of a tiny fit
-        return _make(replace(recipe, params=recipe.params | {"random_state": seed}))
     model = _make(recipe)
     if unset:
         model.set_params(**dict.fromkeys(unset, seed))

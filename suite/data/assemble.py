@@ -22,8 +22,9 @@ BINS = 20
 
 def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
     found = useless_columns(contents.features) if contents.dropped is None else contents.dropped
-    useless = {name: reason for name, reason in found.items() if name not in map(contents.column, spec.keep)}
-    features, dropped = _chosen_columns(contents, spec, useless)
+    kept = set(map(contents.column, spec.keep))
+    useless = {name: reason for name, reason in found.items() if name not in kept}
+    features, dropped = _chosen_columns(contents, spec, useless, kept)
     classes = contents.classes or _sorted(contents.labels.unique().tolist())
     labels = pd.Index(classes).get_indexer(contents.labels).astype(np.int64)
     counts = dict(zip(classes, np.bincount(labels).tolist(), strict=True))
@@ -74,13 +75,12 @@ def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
 
 
 def _chosen_columns(
-    contents: Contents, spec: DatasetSpec, useless: dict[str, str]
+    contents: Contents, spec: DatasetSpec, useless: dict[str, str], kept: set[str]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     named = {contents.column(name): "named in drop" for name in spec.drop}
     for name, role in ((spec.group, "the group column"), (spec.order, "the time order")):
         if name is not None:
             named[contents.column(name)] = role
-    kept = set(map(contents.column, spec.keep))
     dropped = useless | {name: reason for name, reason in named.items() if name not in kept}
     features = contents.features.drop(columns=list(dropped), errors="ignore")
     if features.columns.empty:

@@ -41,38 +41,35 @@ def _no_beat() -> None:
     pass
 
 
-def _maker(
-    recipe: Recipe, split: Split, settings: Settings, beat: Callable[[], None]
-) -> tuple[Callable[[], Any], dict[str, Any]]:
-    """A function that makes the model to fit, and the columns that record its search."""
+def _require_fittable(recipe: Recipe, split: Split) -> None:
     if len(split.known) < 2:
         raise Skipped("the training rows hold a single class")
-
-    best: dict[str, Any] = {}
-
-    def make() -> Any:
-        return model_for(recipe, split, best)
-
     if objection := recipe.builtin and recipe.builtin.objection:
+        model = model_for(recipe, split, {})
         inner = [split.y_fit[train] for train, _ in split.tuning.folds] if recipe.grid and split.tuning else []
         for labels in (split.y_fit, *inner):
-            if reason := objection(make(), np.unique(labels, return_counts=True)[1], split.X_train.shape[1]):
+            if reason := objection(model, np.unique(labels, return_counts=True)[1], split.X_train.shape[1]):
                 raise Skipped(reason)
+
+
+def _chosen(
+    recipe: Recipe, split: Split, settings: Settings, beat: Callable[[], None]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The parameters that the recipe's search chooses, and the columns that record it. Both are empty without one."""
+    _require_fittable(recipe, split)
     if not recipe.grid:
-        return make, {}
+        return {}, {}
 
     from suite.measure.tuning import tune
 
-    seed_globals(split.seed)
-    start = perf_counter()
-    best, score = tune(recipe, split, settings.metric, beat)
-    found = {"best_params": json.dumps(best, default=repr), "cv_score": score, "search_seconds": perf_counter() - start}
-    return make, found
+    (best, score), seconds = _timed(partial(tune, recipe, split, settings.metric, beat))
+    return best, {"best_params": json.dumps(best, default=repr), "cv_score": score, "search_seconds": seconds}
 
 
 def ready(recipe: Recipe, split: Split, settings: Settings) -> Any:
     """The unfitted model, with the parameters that its search chose. Raises Skipped."""
-    return _maker(recipe, split, settings, _no_beat)[0]()
+    best, _ = _chosen(recipe, split, settings, _no_beat)
+    return model_for(recipe, split, best)
 
 
 def fit_call(model: Any, split: Split) -> Callable[[], Any]:
@@ -108,7 +105,8 @@ def measure(recipe: Recipe, split: Split, settings: Settings, beat: Callable[[],
     Raises Skipped, or whatever the estimator raises.
     """
     with warnings.catch_warnings(record=True, action="default") as caught:
-        make, found = _maker(recipe, split, settings, beat)
+        best, found = _chosen(recipe, split, settings, beat)
+        make = partial(model_for, recipe, split, best)
         model = make()
         beat()
         _, found["fit_seconds"] = _timed(fit_call(model, split))

@@ -47,7 +47,7 @@ class Cluster:
 
     def run(self, workload: Workload, record: Callable[[int, Outcome], None], tick: Callable[[], None]) -> None:
         recipes = {trial.recipe for _, trial in workload.trials}
-        files = {str(path): remote.hash_of(path) for each in recipes for path in sources.local_files(each)}
+        files = {str(path): sources.hash_of(path) for each in recipes for path in sources.local_files(each)}
         expected = remote.Expected(provenance.versions(sources.libraries(recipes)), sources.own_code(), files)
         for address, objection in self._client.run(expected.objection).items():
             if objection:

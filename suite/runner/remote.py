@@ -1,6 +1,5 @@
 """What runs on a Dask worker: the local pool, with one process for each of the worker's threads."""
 
-import hashlib
 import pickle
 import threading
 from dataclasses import dataclass
@@ -35,13 +34,9 @@ class Expected:
         if sources.own_code() != self.own_code:
             return "its copy of clfbench differs from this one"
         for path, content in self.files.items():
-            if not Path(path).is_file() or hash_of(Path(path)) != content:
+            if not Path(path).is_file() or sources.hash_of(Path(path)) != content:
                 return f"it does not see the same {path}"
         return ""
-
-
-def hash_of(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 class Workbench(WorkerPlugin):

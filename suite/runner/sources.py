@@ -114,8 +114,12 @@ def _named(value: Any) -> Iterator[str]:
             yield from _named(each)
 
 
+def hash_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 def _contents(files: dict[str, Path]) -> str:
-    return digest([(name, hashlib.sha256(path.read_bytes()).hexdigest()) for name, path in sorted(files.items())])
+    return digest([(name, hash_of(path)) for name, path in sorted(files.items())])
 
 
 def _site_folders() -> list[Path]:

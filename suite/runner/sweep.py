@@ -51,7 +51,7 @@ def sweep_on(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Pr
     started, trials, facts = monotonic(), plan.trials, _facts(plan, executor)
     searches = plan.searches
     watches = {recipe: sources.Watch(recipe) for recipe in {trial.recipe for trial in trials}}
-    keys = _keys(plan, searches)
+    keys = _keys(plan)
     with open_store(out) as store:
         rows = [_first_row(*pair, store.saved.get(pair[1]), facts) for pair in zip(trials, keys, strict=True)]
         todo = [number for number, row in enumerate(rows) if row.get("reason") == PENDING]
@@ -107,7 +107,7 @@ def _facts(plan: Plan, executor: Any) -> RunFacts:
     )
 
 
-def _keys(plan: Plan, searches: dict[int, int]) -> list[str]:
+def _keys(plan: Plan) -> list[str]:
     """A digest, per trial, of everything that its row depends on but the machine."""
     shared = provenance.digest(sources.own_code(), provenance.versions(), plan.study.threads)
     code = cache(sources.recipe_digest)
@@ -119,7 +119,7 @@ def _keys(plan: Plan, searches: dict[int, int]) -> list[str]:
         provenance.digest(shared, code(each.recipe), data[each.dataset], each.row(), repr((each.cut, each.settings)))
         for each in plan.trials
     ]
-    return [provenance.digest(key, keys[searches[n]]) if n in searches else key for n, key in enumerate(keys)]
+    return [provenance.digest(key, keys[plan.searches[n]]) if n in plan.searches else key for n, key in enumerate(keys)]
 
 
 def _first_row(trial: Trial, key: str, saved: Row | None, facts: RunFacts) -> Row:
