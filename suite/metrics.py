@@ -112,6 +112,7 @@ class Metric:
     compute: Callable[[Answers], float | np.ndarray]
     higher_is_better: bool = True
     needs_scores: bool = False
+    bounds: tuple[float, float] = (0.0, 1.0)
 
 
 _EPSILON = np.finfo(float).eps
@@ -127,7 +128,9 @@ METRICS = {
     "balanced_accuracy": Metric("balanced accuracy", lambda a: balanced_accuracy(a.counts)),
     "mse": Metric("MSE", _probability_loss(lambda p: (1 - p) ** 2), False, True),
     "mae": Metric("MAE", _probability_loss(lambda p: 1 - p), False, True),
-    "cross_entropy": Metric("cross-entropy", _probability_loss(lambda p: -np.log(p.clip(_EPSILON))), False, True),
+    "cross_entropy": Metric(
+        "cross-entropy", _probability_loss(lambda p: -np.log(p.clip(_EPSILON))), False, True, (0.0, np.inf)
+    ),
 }
 
 

@@ -8,7 +8,6 @@ from suite.analysis.cases import BASELINE, Case, Part
 from suite.analysis.comparisons import Comparison, holm, with_the_best
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import Estimate
-from suite.metrics import METRICS
 
 LABEL_METRIC = "balanced_accuracy"
 """What algorithms are compared by where the ranking's metric cannot serve."""
@@ -145,5 +144,5 @@ def _in_order(part: Part, cases: list[Case], metric: str) -> list[Case]:
     if metric == "auc":
         # On an easy table several reach an AUC of 1, and their labels still differ.
         return sorted(complete, key=lambda case: (-round(case["auc"].value, 12), -case[LABEL_METRIC].value))
-    sign = 1 if METRICS[metric].higher_is_better else -1
+    sign = 1 if part.run.facts.metric(metric).higher_is_better else -1
     return sorted(complete, key=lambda case: -sign * case[metric].value)

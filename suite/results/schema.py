@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -164,6 +165,14 @@ class PartFacts(Struct, kw_only=True):
     published: list[Published] = []
 
 
+class MetricFacts(Struct, kw_only=True):
+    label: str
+    higher_is_better: bool = True
+    low: float | None = None
+    high: float | None = None
+    """The least and the most that it can be. None means that there is no bound."""
+
+
 class RunFacts(Struct, kw_only=True):
     """The contents of run.json."""
 
@@ -184,6 +193,16 @@ class RunFacts(Struct, kw_only=True):
     datasets: dict[str, DatasetFacts] = {}
     parts: dict[str, PartFacts] = {}
     """In the study's order. The title and notes of the main part are the study's."""
+    metrics: dict[str, MetricFacts] = {}
+    """The user's own, each of which is a further column of the rows."""
+
+    def metric(self, name: str) -> MetricFacts:
+        """A built-in metric or one of the user's."""
+        if name in self.metrics:
+            return self.metrics[name]
+        built_in = METRICS[name]
+        low, high = (bound if math.isfinite(bound) else None for bound in built_in.bounds)
+        return MetricFacts(label=built_in.label, higher_is_better=built_in.higher_is_better, low=low, high=high)
 
 
 @dataclass(frozen=True)

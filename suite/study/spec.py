@@ -51,6 +51,7 @@ class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):
     extras: list[Extra] | None = None
     scale: bool = True
     tune: bool | None = None
+    race: bool = False
     budget: Count | None = None
     inner_splits: Annotated[int, Meta(ge=2)] = 5
     params_from: list[str] | str = []
