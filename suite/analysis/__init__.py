@@ -1,4 +1,1 @@
-"""Rows as intervals, rankings, scaling laws and findings.
-
-The terminal prints findings after every run, so nothing here imports matplotlib or scikit-learn.
-"""
+"""Rows as intervals, rankings, scaling laws and forecasts. It gives numbers; suite.report words and draws them."""

@@ -1,10 +1,11 @@
 """A run's rows, gathered into parts and summarized over each case's splits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from statistics import NormalDist
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,15 @@ import pandas as pd
 from suite.analysis import recalls
 from suite.analysis.history import newest
 from suite.analysis.intervals import Estimate, binomial, mean_variance, resolved, t_margin
-from suite.metrics import METRICS, tally
+from suite.metrics import tally
 from suite.results.schema import CASE, COLUMNS, MAIN, DatasetFacts, PartFacts, Run, Scheme
 
 BASELINE = "majority"
 MEASURES = [name for name, kind in COLUMNS.items() if kind is float]
 COSTS = [name for name in MEASURES if name.endswith(("_seconds", "_bytes"))]
-_PLACE = {name: place for place, name in enumerate(MEASURES)}
+HEADLINE = ("accuracy", "f1", "auc")
+AXES = ("n_features", "n_samples")
+_IN_THE_PARTS_METRIC = ("train_score", "dev_score", "cv_score")
 _WORST_FIRST = ("failed", "timeout", "skipped", "ok")
 _Key = TypeVar("_Key", bound=Hashable)
 _Item = TypeVar("_Item")
@@ -37,21 +40,37 @@ class Case:
     done: np.ndarray
     """Where its `ok` rows are among the part's."""
     summary: np.ndarray
-    """MEASURES × (value, low, high, splits with a value)."""
+    """Measures × (value, low, high, splits with a value)."""
+    places: Mapping[str, int]
+    """Each measure's row in `summary`."""
 
     def __getitem__(self, column: str) -> Estimate:
         """A score's mean and 95% interval, or a cost's median and range."""
-        return Estimate(*self.summary[_PLACE[column], :3].tolist())
+        return Estimate(*self.summary[self.places[column], :3].tolist())
 
     def count(self, column: str) -> int:
-        return int(self.summary[_PLACE[column], 3])
+        return int(self.summary[self.places[column], 3])
 
     def incomplete(self, column: str) -> bool:
         return 0 < self.count(column) < self.planned
 
+    def complete(self, column: str) -> bool:
+        return self.count(column) == self.planned
+
     @property
     def seconds(self) -> float:
         return self["fit_seconds"].value + self["predict_seconds"].value
+
+
+class Point(NamedTuple):
+    """A place in a sweep."""
+
+    n_features: int
+    n_samples: int
+
+
+def other_axis(axis: str) -> str:
+    return "n_samples" if axis == "n_features" else "n_features"
 
 
 def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
@@ -77,9 +96,39 @@ class Part:
         """What searches, training scores and curves use. A ranking says which metric it used."""
         return self.facts.metric
 
-    @property
-    def sign(self) -> int:
-        return 1 if METRICS[self.metric].higher_is_better else -1
+    @cached_property
+    def measures(self) -> list[str]:
+        """The columns of numbers, with the user's own metrics."""
+        return list(dict.fromkeys([*MEASURES, *self.run.facts.metrics]))
+
+    def built_in(self, algorithm: str) -> str | None:
+        """The built-in algorithm that a name stands for, or None for the user's own estimator."""
+        study = self.run.facts.study
+        specs = study.get("algorithm", {}) | study.get("part", {}).get(self.name, {}).get("algorithm", {})
+        spec = specs.get(algorithm, {})
+        estimator = str(spec.get("estimator") or algorithm)
+        return estimator if estimator.isidentifier() and not spec.get("saved") else None
+
+    def sign(self, metric: str) -> int:
+        return 1 if self.run.facts.metric(metric).higher_is_better else -1
+
+    def bounds(self, column: str) -> tuple[float, float]:
+        """The least and the most that a column can hold."""
+        if column in COSTS:
+            return 0, np.inf
+        if column in ("train_accuracy", "dev_accuracy"):
+            return 0, 1
+        metric = self.run.facts.metric(self.metric if column in _IN_THE_PARTS_METRIC else column)
+        return -np.inf if metric.low is None else metric.low, np.inf if metric.high is None else metric.high
+
+    def bayes_limit(self, dataset: str, metric: str) -> float | None:
+        """The best score that any classifier can expect, where it is known: for two normal classes of equal size."""
+        error = self.dataset(dataset).bayes_error
+        if error is None:
+            return None
+        if metric == "auc" and 0 < error < 1:
+            return NormalDist().cdf(2**0.5 * NormalDist().inv_cdf(1 - error))
+        return 1 - error if metric in ("accuracy", "balanced_accuracy") else None
 
     def dataset(self, name: str) -> DatasetFacts:
         return self.run.facts.datasets.get(name) or DatasetFacts(checksum="")
@@ -104,7 +153,7 @@ class Part:
 
     @cached_property
     def _columns(self) -> dict[str, np.ndarray]:
-        columns = {name: self.rows[name].to_numpy() for name in COLUMNS}
+        columns = {name: self.rows[name].to_numpy() for name in [*COLUMNS, *self.measures]}
         if self.pooled:
             columns["balanced_accuracy"] = self._pooled_balanced_accuracy()
         return columns
@@ -160,6 +209,7 @@ class Part:
         number = {key: index for index, key in enumerate(dict.fromkeys(keys))}
         summaries = self._summaries(np.array([number[key] for key in keys]), list(number))
         status = columns["status"].tolist()
+        measures = {name: place for place, name in enumerate(self.measures)}
         return [
             Case(
                 *key,
@@ -167,13 +217,14 @@ class Part:
                 planned=len(places[key]),
                 done=np.array([row for row in places[key] if status[row] == "ok"], dtype=int),
                 summary=summary,
+                places=measures,
             )
             for key, summary in zip(number, summaries, strict=True)
         ]
 
     def _summaries(self, numbers: np.ndarray, keys: list[tuple]) -> np.ndarray:
-        columns, costs = self._columns, np.isin(MEASURES, COSTS)
-        values = np.column_stack([columns[name] for name in MEASURES]).astype(float)
+        columns, costs = self._columns, np.isin(self.measures, COSTS)
+        values = np.column_stack([columns[name] for name in self.measures]).astype(float)
         values[columns["status"] != "ok"] = np.nan
         if len(self.machines) > 1:
             values[np.ix_(columns["machine"] != self.machines[0], costs)] = np.nan
@@ -185,14 +236,11 @@ class Part:
         overlap = np.array([self.overlap(key[0], rows, key[-1]) for key, rows in zip(keys, n_test, strict=True)])
         variance = resolved(variance, n_test[:, None])
         margin = t_margin(np.sqrt(mean_variance(variance, count.clip(1), overlap[:, None])), count - 1)
-        unbounded = ["cross_entropy"] + ["train_score", "dev_score", "cv_score"] * (self.metric == "cross_entropy")
-        low, high = (
-            (mean - margin).clip(0),
-            np.minimum(mean + margin, np.where(np.isin(MEASURES, unbounded), np.inf, 1)),
-        )
+        floors, ceilings = np.array([self.bounds(name) for name in self.measures]).T
+        low, high = np.maximum(mean - margin, floors), np.minimum(mean + margin, ceilings)
 
         # Spread over seeds says nothing of the luck in the one test set.
-        accuracy = _PLACE["accuracy"]
+        accuracy = self.measures.index("accuracy")
         alone = np.array([self.scheme(key[0]) == "fixed" for key in keys]) | (count[:, accuracy] == 1)
         low[alone] = high[alone] = np.nan
         low[alone, accuracy], high[alone, accuracy] = binomial(mean[alone, accuracy], n_test[alone])
@@ -215,24 +263,56 @@ class Part:
             found[dataset] = by_size[max(tried or by_size)]
         return found
 
-    def along(self, axis: str) -> dict[str, list[Case]]:
-        """By dataset, the cases that differ in `axis` (n_features or n_samples), with the other at its largest."""
-        other = "n_samples" if axis == "n_features" else "n_features"
+    @cached_property
+    def grids(self) -> dict[str, dict[Point, list[Case]]]:
+        """By dataset, the cases that ran at each dimension and size, the smallest first."""
         found = {}
         for dataset, cases in self.plain.items():
             done = [case for case in cases if len(case.done)]
-            slices = grouped(done, lambda case: getattr(case, other))
-            if axis == "n_samples" and done and not self.dataset(dataset).generated:
-                # More rows hold more of a table's rare categories, so its full width differs from size to size.
-                widest = {
-                    n: max(c.n_features for c in same) for n, same in grouped(done, lambda c: c.n_samples).items()
-                }
-                slices = {max(slices): [case for case in done if case.n_features == widest[case.n_samples]]}
-            widths = {held: len({getattr(case, axis) for case in same}) for held, same in slices.items()}
-            width, held = max(((width, held) for held, width in widths.items()), default=(0, 0))
-            if width > 1:
-                found[dataset] = sorted(slices[held], key=lambda case: getattr(case, axis))
+            points = grouped(done, self._points(done).__getitem__)
+            if points:
+                found[dataset] = dict(sorted(points.items(), key=lambda pair: pair[0]))
         return found
+
+    def _points(self, cases: list[Case]) -> dict[Case, Point]:
+        """More rows hold more of a table's rare categories. Its full width counts as one dimension at every size."""
+        widths = {case: case.n_features for case in cases}
+        if cases and not self.dataset(cases[0].dataset).generated:
+            fullest = max(widths.values())
+            for same in grouped(cases, lambda case: case.n_samples).values():
+                widest = max(case.n_features for case in same)
+                widths |= {case: fullest for case in same if case.n_features == widest}
+        return {case: Point(widths[case], case.n_samples) for case in cases}
+
+    def lines(self, dataset: str, axis: str) -> dict[int, dict[str, list[Case]]]:
+        """The cases along `axis`, by the value of the other axis and then by algorithm.
+
+        The first is the one to show by default: the longest, at the largest value. Single points are no lines.
+        """
+        other = other_axis(axis)
+        grid = self.grids.get(dataset, {})
+        slices = grouped(grid, lambda point: getattr(point, other))
+        found = {}
+        for held in sorted(slices, key=lambda held: (len(slices[held]), held), reverse=True):
+            if len(slices[held]) > 1:
+                cases = (case for point in slices[held] for case in grid[point])
+                found[held] = grouped(cases, lambda case: case.algorithm)
+        return found
+
+    def main_lines(self, dataset: str, axis: str) -> dict[str, list[Case]]:
+        return next(iter(self.lines(dataset, axis).values()), {})
+
+    def table(self, cases: Sequence[Case], measures: Iterable[str]) -> pd.DataFrame:
+        """A row for each case. Each measure has `_low` and `_high`, and is named in `incomplete` if a split lacks it."""
+        measures = list(dict.fromkeys(measures))
+        columns: dict[str, Any] = {name: [getattr(case, name) for case in cases] for name in CASE[1:]}
+        columns["splits"] = [len(case.done) for case in cases]
+        summaries = np.array([case.summary for case in cases]).reshape(len(cases), len(self.measures), 4)
+        for name in measures:
+            value, low, high, _ = summaries[:, self.measures.index(name)].T
+            columns |= {name: value, f"{name}_low": low, f"{name}_high": high}
+        columns["incomplete"] = [" ".join(filter(case.incomplete, measures)) for case in cases]
+        return pd.DataFrame(columns)
 
 
 def parts(run: Run) -> list[Part]:

@@ -10,7 +10,8 @@ import numpy as np
 from suite.analysis.influence import scores_of
 from suite.metrics import Average
 
-GRID = np.linspace(0, 1, 201)
+GRID = np.unique(np.concatenate([[0.002, 0.005, 0.01, 0.015, 0.99], np.arange(41) / 40]))
+"""Finer near 0, where a good model's ROC curve rises."""
 BINS = 10
 FEWEST_IN_BIN = 10
 

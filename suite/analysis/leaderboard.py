@@ -1,66 +1,20 @@
-"""A ranking as rows of text, for the terminal and the report."""
+"""Rankings as DataFrames: each algorithm's verdict, and the gaps behind the verdicts."""
 
-from dataclasses import dataclass
+from typing import Any
 
-from suite.analysis.cases import BASELINE, Case, Part, has, parts
+import pandas as pd
+
+from suite.analysis.cases import BASELINE, HEADLINE, Case, Part
 from suite.analysis.comparisons import Comparison
-from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing, rankings
-from suite.analysis.wording import UNKNOWN, amount, counted, heading, label, signed, span
-from suite.results.schema import CALL_TIMES, Run
+from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing
+from suite.results.schema import CALL_TIMES
 
-INCOMPLETE = "†"
-BESIDE_AUC = ("balanced_accuracy", "f1")
-"""AUC says nothing of the labels that a model gives."""
-
-
-@dataclass(frozen=True)
-class Board:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
-def leaderboards(run: Run) -> list[Board]:
-    """One for each dataset of the main part, at its largest size and dimension."""
-    return [board(part, ranking) for part in parts(run)[:1] for ranking in rankings(part)]
-
-
-def cell(case: Case, column: str) -> str:
-    return amount(column, case[column].value) + INCOMPLETE * case.incomplete(column)
-
-
-def board(part: Part, ranking: Ranking, scores: tuple[str, ...] = ()) -> Board:
-    """With a further column for each of `scores`."""
-    cases, metric = part.largest[ranking.dataset], ranking.metric
-    beside = dict.fromkeys([*BESIDE_AUC, *scores] if metric == "auc" else scores)
-    columns = [name for name in beside if name != metric and has(cases, name)] + list(CALL_TIMES)
-    header = {"algorithm": "Algorithm", metric: heading(metric), "interval": "95% interval", "best": "Against the best"}
-    if any(standing.over_baseline for standing in ranking.standings + ranking.label_only):
-        other_metric = "" if ranking.baseline_metric == metric else f" ({label(ranking.baseline_metric)})"
-        header["baseline"] = f"Against {BASELINE}{other_metric}"
-    header |= {name: heading(name) for name in columns}
-
-    def row(case: Case, verdicts: dict[str, str]) -> list[str]:
-        texts = {"algorithm": case.algorithm, "interval": UNKNOWN} | verdicts
-        texts |= {name: cell(case, name) for name in (metric, *columns)}
-        return [texts.get(name, "") for name in header]
-
-    rows = [row(one.case, _verdicts(ranking, one) | {"interval": span(one.score)}) for one in ranking.standings]
-    for one in ranking.label_only:
-        verdicts = _verdicts(ranking, one)
-        rows.append(row(one.case, verdicts | {"best": f"{verdicts['best']} by {label(LABEL_METRIC)}"}))
-    rows += [row(case, {"best": _why_unranked(part, case, metric)}) for case in ranking.unranked]
-    size = f"{counted(cases[0].n_features, 'dimension')}, {counted(cases[0].n_samples, 'training row')}"
-    return Board(f"{ranking.dataset}: {size}, {counted(cases[0].planned, 'split')}", list(header.values()), rows)
-
-
-def _verdicts(ranking: Ranking, standing: Standing) -> dict[str, str]:
-    found = {"best": "highest" if ranking.at_chance else "best"}
-    if behind := standing.behind:
-        found["best"] = verdict(behind.reversed())
-    if over := standing.over_baseline:
-        found["baseline"] = f"{verdict(over)} ({signed(over.gap.mean)})"
-    return found
+COLUMNS = [
+    *("dataset", "algorithm", "verdict", "metric", "score", "low", "high", "verdict_metric", "against_baseline"),
+    *("lead_over_baseline", "n_features", "n_samples", "splits", "planned_splits"),
+]
+BESIDE = [*HEADLINE, LABEL_METRIC, *CALL_TIMES]
+GAP_COLUMNS = ["dataset", "algorithm", "against", "metric", "lead", "low", "high", "p", "verdict"]
 
 
 def verdict(lead: Comparison) -> str:
@@ -72,9 +26,63 @@ def verdict(lead: Comparison) -> str:
     return "better" if lead.positive else "worse"
 
 
+def leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
+    """A row for each dataset and algorithm, the best first. `score` is in the dataset's `metric`."""
+    rows = []
+    for ranking in rankings:
+        for one in ranking.standings:
+            interval = {"low": one.score.low, "high": one.score.high, "verdict_metric": ranking.metric}
+            rows.append(_measured(one.case, ranking.metric) | _verdicts(ranking, one) | interval)
+        for one in ranking.label_only:
+            by_labels = {"verdict_metric": LABEL_METRIC}
+            rows.append(_measured(one.case, ranking.metric) | _verdicts(ranking, one) | by_labels)
+        for case in ranking.unranked:
+            rows.append(_measured(case, ranking.metric) | {"verdict": _why_unranked(part, case, ranking.metric)})
+    table = pd.DataFrame(rows, columns=[*COLUMNS, *BESIDE, "incomplete"])
+    return table.fillna({"verdict_metric": "", "against_baseline": ""})
+
+
+def _measured(case: Case, metric: str) -> dict[str, Any]:
+    row = {name: getattr(case, name) for name in ("dataset", "algorithm", "n_features", "n_samples")}
+    row |= {"metric": metric, "score": case[metric].value, "splits": len(case.done), "planned_splits": case.planned}
+    row |= {name: case[name].value for name in BESIDE}
+    return row | {"incomplete": " ".join(filter(case.incomplete, dict.fromkeys([metric, *BESIDE])))}
+
+
+def _verdicts(ranking: Ranking, standing: Standing) -> dict[str, Any]:
+    found: dict[str, Any] = {"verdict": "highest" if ranking.at_chance else "best"}
+    if standing.behind:
+        found["verdict"] = verdict(standing.behind.reversed())
+    if standing.over_baseline:
+        found["against_baseline"] = verdict(standing.over_baseline)
+        found["lead_over_baseline"] = standing.over_baseline.gap.mean
+    return found
+
+
 def _why_unranked(part: Part, case: Case, metric: str) -> str:
     if case.status == "ok" and case.algorithm in part.facts.saved:
         return "saved, not ranked"
+    if case.status == "ok" and not case.count(metric):
+        return "no score"
     if case.status == "ok":
-        return "incomplete" if case.count(metric) else f"no {label(metric)}"
-    return f"incomplete: {len(case.done)} of {case.planned}, {case.status}" if len(case.done) else case.status
+        return "incomplete"
+    return f"incomplete, {case.status}" if len(case.done) else case.status
+
+
+def gaps(rankings: list[Ranking]) -> pd.DataFrame:
+    """Every test behind a verdict: each algorithm's lead over the best, and over the baseline."""
+
+    def tested(lead: Comparison) -> list[Any]:
+        return [*lead.interval, lead.p, verdict(lead)]
+
+    rows = []
+    for ranking in rankings:
+        ranked = [(one, ranking.metric, ranking.baseline_metric) for one in ranking.standings]
+        label_only = [(one, LABEL_METRIC, LABEL_METRIC) for one in ranking.label_only]
+        for one, metric, baseline_metric in ranked + label_only:
+            case, best = [ranking.dataset, one.case.algorithm], ranking.standings[0].case.algorithm
+            if one.behind and one.behind.tested and (best != BASELINE or metric != baseline_metric):
+                rows.append([*case, best, metric, *tested(one.behind.reversed())])
+            if one.over_baseline and one.over_baseline.tested:
+                rows.append([*case, BASELINE, baseline_metric, *tested(one.over_baseline)])
+    return pd.DataFrame(rows, columns=GAP_COLUMNS)

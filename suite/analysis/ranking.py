@@ -80,7 +80,7 @@ class Ranking:
 
 def rankings(part: Part) -> list[Ranking]:
     """One per dataset, at its largest size and dimension."""
-    return [_rank(part, dataset, cases) for dataset, cases in part.largest.items()]
+    return [rank(part, dataset, cases, _metric(part, dataset, cases)) for dataset, cases in part.largest.items()]
 
 
 def prefers_auc(part: Part, dataset: str) -> bool:
@@ -102,8 +102,7 @@ def _baseline_metric(metric: str) -> str:
     return metric if metric in _AT_CHANCE_WHEN_CONSTANT else LABEL_METRIC
 
 
-def _rank(part: Part, dataset: str, cases: list[Case]) -> Ranking:
-    metric = _metric(part, dataset, cases)
+def rank(part: Part, dataset: str, cases: list[Case], metric: str) -> Ranking:
     ranked = _in_order(part, cases, metric)
     if not ranked:
         return Ranking(dataset, metric, unranked=cases)

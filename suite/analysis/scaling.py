@@ -1,15 +1,15 @@
 """How cost grows with rows and dimensions, and what it buys."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
+import pandas as pd
 
-from suite.analysis.cases import Case
+from suite.analysis.cases import AXES, Case, Part
 from suite.analysis.intervals import Estimate, t_margin
-
-FORECAST_FACTOR = 10
-FORECAST_FROM = 3
-"""Only this many of the largest sizes shape a forecast, since fixed costs flatten the smallest."""
+from suite.results.schema import CALL_TIMES
 
 
 def exponent(cases: Sequence[Case], axis: str, column: str) -> Estimate:
@@ -23,14 +23,15 @@ def exponent(cases: Sequence[Case], axis: str, column: str) -> Estimate:
     return Estimate(slope, slope - margin, slope + margin)
 
 
-def forecast(cases: Sequence[Case]) -> tuple[float, float]:
-    """Fit time at ten times the rows of the last of these cases, which rise in size: by the trend, and if linear.
-
-    Fixed costs make a trend flatter than linear, which it cannot stay. The second is never below the first.
-    """
-    slope = exponent(cases[-FORECAST_FROM:], "n_samples", "fit_seconds").value
-    by_trend, if_linear = cases[-1]["fit_seconds"].value * FORECAST_FACTOR ** np.maximum(slope, [0, 1])
-    return float(by_trend), float(if_linear)
+def exponents(part: Part) -> pd.DataFrame:
+    """For each dataset and algorithm, the power of the rows and of the dimensions at which each time grows."""
+    found: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for dataset, axis in product(part.grids, AXES):
+        for (algorithm, line), column in product(part.main_lines(dataset, axis).items(), CALL_TIMES):
+            name = f"{column}_by_{axis}"
+            power, low, high = exponent(line, axis, column)
+            found[dataset, algorithm] |= {name: power, f"{name}_low": low, f"{name}_high": high}
+    return pd.DataFrame([{"dataset": key[0], "algorithm": key[1], **powers} for key, powers in found.items()])
 
 
 def pareto(costs: Sequence[float], gains: Sequence[float]) -> list[int]:

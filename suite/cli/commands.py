@@ -97,10 +97,13 @@ def run(
 def report(
     source: Annotated[Path, typer.Argument(help="A run's folder, asv's results folder, or pytest-benchmark's JSON.")],
     out: Annotated[Path | None, option("DIR", "Where to write (a run's own folder, else under reports/).")] = None,
+    reach: Annotated[float | None, option("SCORE", "Count the training rows that this score takes.")] = None,
 ) -> None:
     """Write the tables, figures and page for stored results."""
+    from suite.analysis.answers import analyse
     from suite.cli import running, terminal
     from suite.compare.history import review
+    from suite.report.findings import findings
     from suite.report.history_findings import history_findings
     from suite.results import folder, pytest_benchmark
     from suite.tracking import history
@@ -116,9 +119,10 @@ def report(
     else:
         found, own = pytest_benchmark.read(source), None
     terminal.say(*history_findings(review(found)))
-    running.show_findings(found)
+    analyses = analyse(found, reach)
+    terminal.say("", *findings(found, analyses))
     with output_folder(out or own, f"report-{'asv' if source.is_dir() else source.stem}") as target:
-        running.report(found, target)
+        running.report(found, target, analyses)
 
 
 @app.command()

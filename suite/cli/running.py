@@ -4,11 +4,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from suite.analysis.findings import findings
-from suite.analysis.leaderboard import leaderboards
+from suite.analysis.answers import Analysis, analyse
 from suite.cli import terminal
 from suite.data.sample import Dataset
 from suite.errors import InputError
+from suite.report.findings import findings
+from suite.report.ranking_tables import leaderboards
 from suite.results.baseline import require_replaceable, write_baseline
 from suite.results.files import claim
 from suite.results.schema import FAILURES, Run
@@ -82,9 +83,10 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
     except (KeyboardInterrupt, OSError):
         terminal.note(f"Stopped. The same command resumes from the rows saved in {out}.")
         raise
-    for board in leaderboards(finished):
+    analyses = analyse(finished)
+    for board in leaderboards(analyses[0], scores=()):
         terminal.table(board.title, board.header, board.rows)
-    show_findings(finished)
+    terminal.say("", *findings(finished, analyses))
     faults = finished.rows[finished.rows["status"].isin(FAILURES)]
     for (dataset, algorithm, reason), rows in list(faults.groupby(["dataset", "algorithm", "reason"]))[
         :MOST_FAULTS_SHOWN
@@ -95,15 +97,11 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
         write_baseline(finished, baseline)
         terminal.say(f"Baseline: {baseline}")
     if page:
-        report(finished, out)
+        report(finished, out, analyses)
     return int(not faults.empty)
 
 
-def show_findings(finished: Run) -> None:
-    terminal.say("", *findings(finished))
-
-
-def report(finished: Run, out: Path) -> None:
+def report(finished: Run, out: Path, analyses: list[Analysis]) -> None:
     from suite.report import write_report
 
-    terminal.say(f"Report: {write_report(finished, out)}")
+    terminal.say(f"Report: {write_report(finished, out, analyses)}")

@@ -1,4 +1,4 @@
-"""Rows as tables, figures and a page."""
+"""DataFrames as sentences, tables, charts and pages."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from suite.analysis.answers import Analysis
     from suite.results.schema import Run
 
 
-def write_report(run: Run, out: Path) -> Path:
-    """Writes index.html, report.md, figures/, tables/ and any replication.csv into `out`. Returns the page's path."""
-    # Imported here so that those who want only `text` or the page's frame do not pay for matplotlib.
+def write_report(run: Run, out: Path, analyses: list[Analysis] | None = None) -> Path:
+    """Writes index.html, report.md, forecast.csv, figures/ and tables/ into `out`, and returns the page's path.
+
+    A caller that has already analysed the run passes its `analyses`.
+    """
+    # Imported here, so that `suite.report.text` alone stays quick to import.
     from suite.report.writing import write
 
-    return write(run, Path(out))
+    return write(run, Path(out), analyses)

@@ -1,16 +1,15 @@
 """A check's files: its verdicts and raw measurements as CSV, its summary as Markdown, and its page."""
 
-import math
 import os
 from pathlib import Path
 
-from suite.analysis.wording import label
-from suite.compare.verdicts import COSTS, Comparison, Verdict
+from suite.compare.verdicts import Comparison
 from suite.report import check_summary
+from suite.report.check_costs import costs
 from suite.report.document import Table
 from suite.report.rendering import as_markdown, render
 from suite.results.files import claim, write_atomically, write_csv
-from suite.results.schema import CASE, COLUMNS, Case
+from suite.results.schema import CASE, COLUMNS
 
 FILES = ["check.csv", "pairs.csv", "rows.csv", "check.md", "index.html"]
 VERDICT_COLUMNS = [
@@ -20,7 +19,6 @@ VERDICT_COLUMNS = [
 ]
 MOST_MARKDOWN_ROWS = 50
 """A comment on a pull request has a limited size."""
-WIDEST_RATIO = 2
 
 
 def prepare(out: Path) -> None:
@@ -41,7 +39,8 @@ def write(comparison: Comparison, out: Path) -> None:
     rows = ([side, *map(row.get, COLUMNS)] for side, rows in comparison.rows.items() for row in rows)
     write_csv(out / "rows.csv", ["side", *COLUMNS], rows)
 
-    ran = Table("ran", "What each side ran", ["", "base", "head"], [[n, *v] for n, v in comparison.ingredients.items()])
+    ingredients = [[name, *versions] for name, versions in comparison.ingredients.items()]
+    ran, measured = Table.of_text("ran", "What each side ran", ["what", "base", "head"], ingredients), costs(verdicts)
     shared = {"title": check_summary.title(comparison), "sentences": check_summary.sentences(comparison), "ran": ran}
     text = render(
         "check.md",
@@ -59,11 +58,8 @@ def write(comparison: Comparison, out: Path) -> None:
         causes=check_summary.causes(verdicts, None),
         warnings=_warnings(comparison),
         tracebacks=_tracebacks(comparison),
-        costs=_costs(verdicts),
-        labels={cost: label(cost) for cost in COSTS},
-        summary=check_summary,
-        position=_position,
-        widest=WIDEST_RATIO,
+        costs=measured,
+        has_charts=bool(measured),
     )
     write_atomically(out / "index.html", page)
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -71,24 +67,13 @@ def write(comparison: Comparison, out: Path) -> None:
             file.write(b"\n" + text)
 
 
-def _position(ratio: float) -> float:
-    """Percent along a logarithmic axis that has 1 in the middle."""
-    return round(50 + 46 * max(-1, min(1, math.log(ratio, WIDEST_RATIO))), 1)
-
-
-def _costs(verdicts: list[Verdict]) -> dict[Case, dict[str, Verdict]]:
-    costs: dict[Case, dict[str, Verdict]] = {}
-    for verdict in verdicts:
-        if verdict.ratio is not None:
-            costs.setdefault(verdict.case, {})[verdict.measure] = verdict
-    return costs
-
-
 def _warnings(comparison: Comparison) -> Table:
     rows = [
         [side, *key, text] for side in comparison.rows for key, text in check_summary.warnings(comparison, side).items()
     ]
-    return Table("warnings", "Warnings", ["side", "algorithm", "kind", "text"], rows, "rows.csv has every fit's.")
+    return Table.of_text(
+        "warnings", "Warnings", ["side", "algorithm", "kind", "text"], rows, note="rows.csv has every fit's."
+    )
 
 
 def _tracebacks(comparison: Comparison) -> dict[str, str]:

@@ -4,13 +4,13 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from suite.analysis import wording
 from suite.analysis.cases import grouped
-from suite.analysis.wording import counted, listed
 from suite.compare.verdicts import COSTS, KINDS, STATUS, Comparison, Verdict
 from suite.metrics import METRICS
+from suite.report import wording
 from suite.report.document import Table
 from suite.report.text import one_line, shortened
+from suite.report.wording import counted, listed
 from suite.results.schema import MAIN, Case
 
 LONGEST_NOTE = 160
@@ -81,9 +81,8 @@ def changes(verdicts: list[Verdict], most: int | None = None) -> Table:
         note = shortened(first.note, LONGEST_NOTE)
         rows.append([first.kind, case_name(first.case), measure, *values, _predictions(first), note])
     shown = rows[:most]
-    used = [column for column in range(len(header)) if any(row[column] for row in shown)]
     note = f"These are the worst {len(shown)} of {len(rows)} rows. All are in check.csv." if shown != rows else ""
-    return Table("changes", "What changed", [header[c] for c in used], [[row[c] for c in used] for row in shown], note)
+    return Table.of_text("changes", "What changed", header, shown, note=note)
 
 
 def _named(cases: Iterable[Case], among: Iterable[Case]) -> str:

@@ -1,77 +1,116 @@
 """What a report is made of. Text in it is plain; each output escapes it in its own way."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-from suite.report.style import Style
+import pandas as pd
 
-MOST_COLUMNS = 4
-USUAL_SIZE = (1.95, 1.65)
+from suite.report.wording import INCOMPLETE, UNKNOWN
+
+Spec = dict[str, Any]
+"""A piece of a Vega-Lite definition."""
 
 
 @dataclass(frozen=True)
+class Column:
+    heading: str
+    fields: Sequence[str]
+    """Of the table's data. The page sorts by the first."""
+    form: Callable[..., str] = str
+    """Makes a cell's text from those fields."""
+    bold: str = ""
+    """The field that says which cells are in bold."""
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     name: str
     title: str
-    header: list[str]
-    rows: list[list[str]]
+    data: pd.DataFrame
+    all_columns: Sequence[Column]
     note: str = ""
     folded: bool = False
     """Whether the page shows it only on a click."""
 
+    @classmethod
+    def of_text(cls, name: str, title: str, header: list[str], rows: Iterable[list[str]], **more: Any) -> "Table":
+        data = pd.DataFrame(list(rows), columns=header, dtype=object)
+        return cls(name, title, data, [Column(heading, [heading]) for heading in header], **more)
 
-@dataclass(frozen=True)
-class Axis:
-    label: str = ""
-    scale: Literal["linear", "log", "seconds", "count"] = "linear"
-    """Seconds are on a log scale. Counts are linear, with whole ticks."""
-    ticks: Mapping[float, str] | None = None
-    limits: tuple[float, float] | None = None
-    slanted: bool = False
-    grid: bool = True
+    @cached_property
+    def _cells(self) -> list[tuple[Column, list[str]]]:
+        """Each column with its texts, but for those that are empty."""
+        found = []
+        for column in self.all_columns if len(self.data) else []:
+            texts = list(map(column.form, *(self.data[name].tolist() for name in column.fields)))
+            if set(texts) - {"", UNKNOWN}:
+                found.append((column, texts))
+        return found
+
+    @property
+    def columns(self) -> list[Column]:
+        return [column for column, _ in self._cells]
+
+    @property
+    def header(self) -> list[str]:
+        return [column.heading for column in self.columns]
+
+    @cached_property
+    def rows(self) -> list[list[str]]:
+        return [list(row) for row in zip(*(texts for _, texts in self._cells), strict=True)]
+
+    @cached_property
+    def numeric(self) -> list[bool]:
+        """By column."""
+        return [pd.api.types.is_numeric_dtype(self.data[column.fields[0]]) for column in self.columns]
+
+    @cached_property
+    def bold(self) -> set[tuple[int, int]]:
+        """The rows and columns of the cells in bold."""
+        found = set()
+        for place, column in enumerate(self.columns):
+            if column.bold:
+                found |= {(row, place) for row, is_bold in enumerate(self.data[column.bold]) if is_bold}
+        return found
+
+    @property
+    def numbers(self) -> pd.DataFrame:
+        """The data behind the cells."""
+        return self.data[list(dict.fromkeys(name for column in self.columns for name in column.fields))]
+
+    @cached_property
+    def footnote(self) -> str:
+        if any(text.endswith(INCOMPLETE) for row in self.rows for text in row):
+            return f"{self.note} {INCOMPLETE} Incomplete: not every split has a value.".strip()
+        return self.note
 
 
-@dataclass(frozen=True)
-class Line:
-    label: str
-    """For the legend, unless empty."""
-    style: Style
-    x: Any
-    y: Any
-    low: Any = None
-    high: Any = None
-    every: float = 1
-    """Markers go on every point, or this share of the panel apart."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Panel:
-    title: Sequence[str]
-    """Up to two lines."""
-    x: Axis
-    y: Axis
-    lines: Sequence[Line] = ()
-    rule: Line | None = None
-    """A level across the whole panel, at `rule.y`."""
-    paint: Callable[[Any], object] | None = None
-    """Draws on matplotlib's axes what lines cannot."""
+    spec: Spec
+    """With its data."""
+    dataset: str = ""
+    choices: dict[str, str] = field(default_factory=dict)
+    """What a reader of the page picks to see it, such as {"Measure": "AUC"}. The first panel's are the defaults."""
+    algorithm: str = ""
+    """Where it is about one algorithm alone."""
+    file: str = ""
+    """The figure in figures/ that draws it, if any."""
 
 
-@dataclass(frozen=True)
-class Figure:
-    name: str
+@dataclass(frozen=True, eq=False)
+class Chart:
     title: str
     note: str
-    panels: Sequence[Panel | None]
-    columns: int = MOST_COLUMNS
-    size: tuple[float, float] = USUAL_SIZE
-    """Of one panel's plotting area, in inches."""
-    key: Mapping[str, Style] = field(default_factory=dict)
-    """Entries of the legend beyond those that its lines give."""
+    panels: Sequence[Panel]
+    columns: int = 3
+    """Panels side by side in its files."""
+    folded: bool = False
 
 
-Block = Table | Figure
+Block = Table | Chart
 
 
 @dataclass(frozen=True)
@@ -79,49 +118,13 @@ class Section:
     name: str
     title: str
     sentences: list[str]
-    blocks: list[Block]
+    all_blocks: Sequence[Block]
+    answers: dict[str, list[str]] = field(default_factory=dict)
+    """Sentences by dataset. A section that has them shows one dataset at a time."""
+    closing: list[str] = field(default_factory=list)
+    """Sentences after its tables and charts."""
 
-
-def in_columns(
-    name: str, title: str, note: str, columns: Sequence[Sequence[Panel | None]], **more: Any
-) -> list[Figure]:
-    """Figures with these columns of panels side by side, a few to each. A lone column is laid on its side."""
-    columns = [column for column in columns if any(column)]
-    figures = []
-    for start in range(0, len(columns), MOST_COLUMNS):
-        some, suffix = columns[start : start + MOST_COLUMNS], ", continued" * bool(start)
-        rows = [row for row in zip(*map(_said_once, some), strict=True) if any(row)]
-        if len(some) > 1:
-            panels = [panel for row in rows for panel in _labelled_once(row)]
-            figures.append(Figure(name, title + suffix, note, panels, len(some), **more))
-        else:
-            figures += flowing(name, title + suffix, note, [panel for panel in some[0] if panel], **more)
-    return figures
-
-
-def _said_once(column: Sequence[Panel | None]) -> list[Panel | None]:
-    """With a title only at the top, and an x label that all share only at the bottom."""
-    panels = [panel for panel in column if panel]
-    shared = len({panel.x.label for panel in panels}) == 1
-    return [
-        panel
-        and replace(
-            panel,
-            title=panel.title if panel is panels[0] else (),
-            x=replace(panel.x, label="") if shared and panel is not panels[-1] else panel.x,
-        )
-        for panel in column
-    ]
-
-
-def _labelled_once(row: Sequence[Panel | None]) -> list[Panel | None]:
-    first = next(panel for panel in row if panel)
-    return [panel if panel is first or not panel else replace(panel, y=replace(panel.y, label="")) for panel in row]
-
-
-def flowing(name: str, title: str, note: str, panels: Sequence[Panel], **more: Any) -> list[Figure]:
-    """One figure, in rows of like length, or none without panels."""
-    if not panels:
-        return []
-    rows = -(-len(panels) // more.pop("columns", MOST_COLUMNS))
-    return [Figure(name, title, note, panels, -(-len(panels) // rows), **more)]
+    @property
+    def blocks(self) -> list[Block]:
+        """Those with something to show."""
+        return [block for block in self.all_blocks if (block.rows if isinstance(block, Table) else block.panels)]

@@ -6,10 +6,10 @@ from statistics import geometric_mean, mean
 
 from suite.analysis.cases import grouped
 from suite.analysis.history import COMMITS, Series
-from suite.analysis.wording import counted, label, listed, score, signed
 from suite.compare.history import Change, Review
 from suite.compare.verdicts import REGRESSIONS, STATUS
 from suite.metrics import METRICS
+from suite.report.wording import counted, label, listed, score, signed
 from suite.results.schema import Case
 
 MOST_SENTENCES = 5

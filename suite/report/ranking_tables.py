@@ -1,50 +1,140 @@
-"""Tables that set algorithms against each other: verdicts, the gaps behind them, and mean ranks."""
+"""Tables that set algorithms against each other: verdicts, the gaps behind them, and results over many datasets."""
 
-from suite.analysis.cases import BASELINE, Part
-from suite.analysis.comparisons import Comparison
-from suite.analysis.findings import left_out
-from suite.analysis.leaderboard import board, verdict
-from suite.analysis.ranking import LABEL_METRIC, Ranking
-from suite.analysis.ranks import mean_ranks
-from suite.analysis.wording import gap_span, label, p_value, score, signed
-from suite.report.document import Table
-from suite.report.tables import HEADLINE, table
+from math import isfinite
+
+import pandas as pd
+
+from suite.analysis import leaderboard, ranks
+from suite.analysis.answers import Analysis
+from suite.analysis.cases import BASELINE, HEADLINE
+from suite.analysis.intervals import Estimate
+from suite.analysis.ranking import Ranking
+from suite.analysis.thresholds import PARTS, RATES
+from suite.report.columns import ALGORITHM, DATASET, interval, measure
+from suite.report.document import Column, Table
+from suite.report.findings import left_out
+from suite.report.wording import UNKNOWN, counted, gap_span, heading, label, p_value, score, signed, whole
+from suite.results.schema import CALL_TIMES
+
+BESIDE_AUC = ("balanced_accuracy", "f1")
+"""AUC says nothing of the labels that a model gives."""
 
 
-def leaderboard(part: Part, ranking: Ranking) -> list[Table]:
-    shown, facts = board(part, ranking, HEADLINE), part.dataset(ranking.dataset)
-    note = ""
-    if facts.positive:
-        note = f'F1 is of the class "{facts.positive}".'
-    elif facts.classes:
-        note = "F1 is the macro average."
+def leaderboards(analysis: Analysis, scores: tuple[str, ...] = HEADLINE) -> list[Table]:
+    """One for each dataset, at its largest size and dimension, with a further column for each of `scores`."""
+    by_dataset = dict(list(analysis.leaderboard.groupby("dataset", sort=False)))
+    return [_leaderboard(analysis, ranking, by_dataset[ranking.dataset], scores) for ranking in analysis.rankings]
+
+
+def _leaderboard(analysis: Analysis, ranking: Ranking, rows: pd.DataFrame, scores: tuple[str, ...]) -> Table:
+    metric, facts = ranking.metric, analysis.part.dataset(ranking.dataset)
+
+    def against_best(verdict: str, verdict_metric: str) -> str:
+        if verdict == "no score":
+            return f"no {label(metric)}"
+        return verdict if verdict_metric in ("", metric) else f"{verdict} by {label(verdict_metric)}"
+
+    def against_baseline(verdict: str, lead: float) -> str:
+        return f"{verdict} ({signed(lead)})" if verdict else ""
+
+    other_metric = "" if ranking.baseline_metric == metric else f" ({label(ranking.baseline_metric)})"
+    columns = [
+        ALGORITHM,
+        measure(metric, field="score"),
+        interval("low", "high"),
+        Column("Against the best", ["verdict", "verdict_metric"], against_best),
+        Column(f"Against {BASELINE}{other_metric}", ["against_baseline", "lead_over_baseline"], against_baseline),
+    ]
+    beside = dict.fromkeys([*BESIDE_AUC, *scores] if metric == "auc" else scores)
+    columns += [measure(name) for name in [*beside, *CALL_TIMES] if name != metric]
+    if ((rows["splits"] > 0) & (rows["splits"] < rows["planned_splits"])).any():
+        columns.append(Column("Splits", ["splits"], whole))
+
+    case = analysis.part.largest[ranking.dataset][0]
+    size = [
+        counted(case.n_features, "dimension"),
+        counted(case.n_samples, "training row"),
+        counted(case.planned, "split"),
+    ]
+    notes = []
+    if facts.classes:
+        notes.append(f'F1 is of the class "{facts.positive}".' if facts.positive else "F1 is the macro average.")
     if facts.bayes_error is not None:
-        note += f" The Bayes error is {score(facts.bayes_error)}."
-    return table(f"summary {ranking.dataset}", shown.title, shown.header, shown.rows, note)
+        notes.append(f"The Bayes error is {score(facts.bayes_error)}.")
+    return Table(f"summary {ranking.dataset}", f"{ranking.dataset}: {', '.join(size)}", rows, columns, " ".join(notes))
 
 
-def gaps(rankings: list[Ranking]) -> list[Table]:
-    def tested(lead: Comparison) -> list[str]:
-        return [signed(lead.gap.mean), gap_span(lead.interval), p_value(lead.p), verdict(lead)]
-
-    rows = []
-    for ranking in rankings:
-        ranked = [(one, ranking.metric, ranking.baseline_metric) for one in ranking.standings]
-        label_only = [(one, LABEL_METRIC, LABEL_METRIC) for one in ranking.label_only]
-        for one, metric, baseline_metric in ranked + label_only:
-            case, best = [ranking.dataset, one.case.algorithm], ranking.standings[0].case.algorithm
-            if one.behind and one.behind.tested and (best != BASELINE or metric != baseline_metric):
-                rows.append([*case, best, label(metric), *tested(one.behind.reversed())])
-            if one.over_baseline and one.over_baseline.tested:
-                rows.append([*case, BASELINE, label(baseline_metric), *tested(one.over_baseline)])
-    header = ["Dataset", "Algorithm", "Against", "Metric", "Lead", "Interval", "Test", "Verdict"]
+def gaps(analysis: Analysis) -> Table:
+    columns = [
+        DATASET,
+        ALGORITHM,
+        Column("Against", ["against"]),
+        Column("Metric", ["metric"], label),
+        Column("Lead", ["lead"], signed),
+        Column("Interval", ["low", "high"], lambda *ends: gap_span(Estimate(0, *ends))),
+        Column("Test", ["p"], p_value),
+        Column("Verdict", ["verdict"]),
+    ]
     note = "Intervals and p-values allow for the number of algorithms. A verdict needs an interval that leaves out 0."
-    return table("gaps", "The gaps behind the verdicts", header, rows, note, folded=True)
+    return Table(
+        "gaps", "The gaps behind the verdicts", leaderboard.gaps(analysis.rankings), columns, note, folded=True
+    )
 
 
-def ranks(part: Part, rankings: list[Ranking]) -> list[Table]:
-    if not (overall := mean_ranks(part, rankings)):
-        return []
-    rows = ([name, f"{rank:.2f}"] for name, rank in overall.ranks.items())
-    note = f"Over {len(overall.datasets)} datasets{left_out(overall)}."
-    return table("ranks", "Mean ranks", ["Algorithm", "Mean rank"], rows, note, folded=True)
+def thresholds(analysis: Analysis) -> Table:
+    columns = [DATASET, ALGORITHM, Column("Best threshold", ["threshold"], "{:g}".format)]
+    columns += [Column(heading(name), [name], score) for name in RATES]
+    columns += [Column(f"{heading(name)} at 0.5", [f"{name}_at_half"], score) for name in RATES]
+    note = (
+        "The threshold is the best for F1 on all the test rows. The scores beside it never use a threshold that was "
+        f"chosen on their own rows: each test set is cut in {PARTS}, and each piece gets the best threshold of the rest."
+    )
+    return Table("thresholds", "Scores at a chosen threshold", analysis.chosen_thresholds, columns, note)
+
+
+def over_datasets(analysis: Analysis) -> list[Table]:
+    """Datasets × algorithms, mean ranks, and Wilcoxon's tests."""
+    tables, overall = [_scores_by_dataset(analysis)] if len(analysis.rankings) > 1 else [], analysis.overall
+    if not overall:
+        return tables
+    over = f"Over {len(overall.gains)} datasets{left_out(overall)}."
+    note = f"{over} Wins, ties and losses count datasets by their mean scores. The test is Wilcoxon's signed-rank test."
+    columns = [
+        ALGORITHM,
+        Column("Against", ["against"]),
+        *(Column(name.capitalize(), [name], whole) for name in ("wins", "ties", "losses")),
+        Column("Median lead", ["median_lead"], signed),
+        Column("Test", ["p"], p_value),
+        Column("With Holm's correction", ["p_holm"], p_value),
+        Column("Verdict", ["verdict"]),
+    ]
+    own = overall.against_the_others(analysis.own_algorithms)
+    mean_ranks = overall.ranks.rename_axis("algorithm").reset_index(name="mean_rank")
+    rank_columns = [ALGORITHM, Column("Mean rank", ["mean_rank"], "{:.2f}".format)]
+    return [
+        *tables,
+        Table("own", "Your algorithms against the others", own, columns, f"{note} The correction is for these rows."),
+        Table("pairs", "Every pair of algorithms", overall.pairs, columns, note, folded=True),
+        Table("ranks", "Mean ranks", mean_ranks, rank_columns, over, folded=True),
+    ]
+
+
+def _scores_by_dataset(analysis: Analysis) -> Table:
+    def text(mean: float, sd: float) -> str:
+        if not isfinite(mean):
+            return UNKNOWN
+        return f"{score(mean)} ± {score(sd)}" if isfinite(sd) else score(mean)
+
+    spreads = ranks.score_spreads(analysis.part, analysis.rankings)
+    data: dict[str, object] = {"dataset": list(analysis.metrics), "metric": list(analysis.metrics.values())}
+    columns = [DATASET, Column("Metric", ["metric"], label)]
+    in_order = [*(analysis.overall.gains if analysis.overall else []), *spreads["algorithm"]]
+    for name in dict.fromkeys(in_order):
+        own = spreads[spreads["algorithm"] == name].set_index("dataset").reindex(list(analysis.metrics))
+        data |= {f"{name} mean": own["mean"].to_numpy(float), f"{name} sd": own["sd"].to_numpy(float)}
+        data[f"{name} best"] = own["best"].eq(True).to_numpy()
+        columns.append(Column(name, [f"{name} mean", f"{name} sd"], text, bold=f"{name} best"))
+    note = "Mean ± standard deviation over the splits. The highest-ranked score is in bold, whether or not its lead is shown."
+    return Table(
+        "scores", "Every dataset and algorithm", pd.DataFrame(data), columns, note, folded=len(data["dataset"]) > 40
+    )  # type: ignore[arg-type]

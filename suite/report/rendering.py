@@ -1,55 +1,80 @@
 """Tables and pages as text, for runs and checks alike."""
 
-import re
 from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
 from tabulate import tabulate
 
-from suite.analysis.wording import UNKNOWN
 from suite.compare.verdicts import REGRESSIONS
+from suite.report import drawing
 from suite.report.document import Table
-from suite.report.text import latex, markdown
+from suite.report.latex import PROSE_FROM
+from suite.report.text import markdown, printable
+from suite.results.files import csv_bytes
 
-MOST_ROWS_SHOWN = 1000
-"""In the page and the Markdown. A table's own files hold every row."""
-PROSE_FROM = 36
-"""The length of a cell's text from which it may wrap."""
-PIXELS_PER_POINT = 1.45
-
-_NUMBER = re.compile(r"[+−-]?\d[\d.,]*(%|×|†| [µm]?s†?| [kMG]B†?| ± [\d.]+)?")
-
-
-def alignments(table: Table) -> list[str]:
-    return [
-        "right" if all(text in ("", UNKNOWN) or _NUMBER.fullmatch(text) for text in column) else "left"
-        for column in zip(*table.rows, strict=True)
-    ]
-
-
-def for_csv(text: str) -> str:
-    """An unknown value is empty, and a negative number has the sign that programs read."""
-    return "" if text == UNKNOWN else text.replace("−", "-") if _NUMBER.fullmatch(text) else text
+MOST_ROWS_SHOWN = 4000
+"""In the page. A table's own files hold every row."""
 
 
 def as_markdown(table: Table) -> str:
-    rows, header = [list(map(markdown, row)) for row in table.rows], list(map(markdown, table.header))
-    return tabulate(rows, header, "pipe", disable_numparse=True, colalign=alignments(table))
+    rows = [list(map(markdown, row)) for row in table.rows]
+    for row, column in table.bold:
+        rows[row][column] = f"**{rows[row][column]}**"
+    sides = ["right" if is_numeric else "left" for is_numeric in table.numeric]
+    return tabulate(rows, list(map(markdown, table.header)), "pipe", disable_numparse=True, colalign=sides)
 
 
-def as_latex(table: Table) -> str:
-    rows, header = [list(map(latex, row)) for row in table.rows], list(map(latex, table.header))
-    return tabulate(rows, header, "latex_raw", disable_numparse=True, colalign=alignments(table))
+def as_csv(table: Table) -> bytes:
+    """The numbers themselves, in seconds and bytes. A list of names is joined by semicolons."""
+    numbers = table.numbers
+    rows = numbers.itertuples(index=False, name=None)
+    return csv_bytes(
+        list(numbers), (["; ".join(cell) if isinstance(cell, list) else cell for cell in row] for row in rows)
+    )
 
 
-def _image(svg: bytes) -> dict[str, object]:
-    width, height = (round(float(points) * PIXELS_PER_POINT) for points in re.findall(rb'="([\d.]+)pt"', svg[:500]))
-    return {"width": width, "height": height, "source": f"data:image/svg+xml;base64,{b64encode(svg).decode()}"}
+class Cell(NamedTuple):
+    text: str
+    classes: str
+    number: str
+    """What to sort it by, if not its text."""
 
 
-def _tone(verdict: str) -> str:
-    """The class that colours a check's verdict."""
-    return "bad" if verdict in REGRESSIONS else "good" if verdict == "better" else ""
+def _page_rows(table: Table) -> list[tuple[str, list[Cell]]]:
+    """Each row's dataset and cells."""
+    columns = []
+    for place, column in enumerate(table.columns):
+        values, cells = table.data[column.fields[0]].tolist(), []
+        for row, (texts, value) in enumerate(zip(table.rows[:MOST_ROWS_SHOWN], values, strict=False)):
+            classes = ["best"] if (row, place) in table.bold else []
+            if table.numeric[place]:
+                classes.append("number")
+            elif column.heading == "verdict" and (texts[place] in REGRESSIONS or texts[place] == "better"):
+                classes.append("good" if texts[place] == "better" else "bad")
+            elif len(texts[place]) >= PROSE_FROM:
+                classes.append("prose")
+            cells.append(Cell(texts[place], " ".join(classes), f"{value:.6g}" if table.numeric[place] else ""))
+        columns.append(cells)
+    datasets = table.data["dataset"].tolist() if "dataset" in table.data else [""] * len(table.data)
+    return list(zip(datasets, map(list, zip(*columns, strict=True)), strict=False))
+
+
+def _scripts(has_charts: bool) -> list[Markup]:
+    own = files("suite.report").joinpath("templates", "page.js").read_text("utf-8")
+    return [Markup(script) for script in ([drawing.vega_script(), own] if has_charts else [own])]
+
+
+def _allowance(script: str) -> str:
+    """For the page's content security policy, under which nothing but its own scripts can run."""
+    return f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'"
+
+
+def _without_controls(value: Any) -> Any:
+    return printable(value) if type(value) is str and not value.isprintable() else value
 
 
 def render(template: str, **context: object) -> bytes:
@@ -59,8 +84,10 @@ def render(template: str, **context: object) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        finalize=_without_controls,
     )
-    environment.filters |= {"markdown": markdown, "alignments": alignments, "image": _image, "tone": _tone}
-    environment.globals |= {"prose_from": PROSE_FROM, "most": MOST_ROWS_SHOWN}
+    environment.filters |= {"markdown": markdown, "page_rows": _page_rows, "allowance": _allowance}
+    environment.filters |= {"packed": drawing.packed, "figures": drawing.figures}
+    environment.globals |= {"most_rows": MOST_ROWS_SHOWN, "scripts_for": _scripts}
     environment.tests["table"] = lambda block: isinstance(block, Table)
     return environment.get_template(template).render(**context).encode(errors="replace")

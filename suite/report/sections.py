@@ -1,26 +1,32 @@
 """What a report holds, and in which order. What a part shows follows from its rows."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import pandas as pd
 
-from suite.analysis import caveats, history
+from suite.analysis import history
+from suite.analysis.answers import Analysis
 from suite.analysis.cases import BASELINE, Part, has
-from suite.analysis.findings import answers, trends
-from suite.analysis.wording import counted, listed, seconds, settings
 from suite.compare.history import Review
 from suite.report import (
-    data_figures,
-    model_figures,
-    prediction_figures,
-    ranking_figures,
+    caveats,
+    data_charts,
+    map_charts,
+    model_charts,
+    prediction_charts,
+    ranking_charts,
     ranking_tables,
-    sweep_figures,
+    sweep_charts,
+    sweep_findings,
+    sweep_tables,
     tables,
 )
-from suite.report.document import Block, Section, Table
+from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING
+from suite.report.document import Block, Column, Section, Table
+from suite.report.findings import has_many_datasets, overall_findings
 from suite.report.history_section import history_sections, others_section
-from suite.report.subject import Subject
+from suite.report.ranking_findings import answer
+from suite.report.wording import counted, listed, seconds, settings, whole
 from suite.results.schema import CASE, MAIN, Run
 
 _SCHEMES = {
@@ -32,61 +38,81 @@ _SCHEMES = {
 }
 
 
-def sections(run: Run, subjects: list[Subject], reviews: list[Review]) -> list[Section]:
-    found = [_part(subject, subject is subjects[0]) for subject in subjects]
-    found += history_sections(run, reviews, subjects[0].styles) if subjects else []
+def sections(run: Run, analyses: list[Analysis], reviews: list[Review]) -> list[Section]:
+    found = history_sections(run, reviews)
+    for analysis in analyses:
+        is_main = analysis is analyses[0]
+        own = [_part(analysis, is_main)]
+        if is_main:
+            own.insert(0 if has_many_datasets(analysis) else 1, _overall(analysis))
+        found += own
     found += [others_section(run), _data(run), _troubles(run), _provenance(run)]
     return [section for section in found if section.sentences or section.blocks]
 
 
-def _part(subject: Subject, main: bool) -> Section:
-    part = subject.part
-    swept = any(part.along(axis) for axis in ("n_features", "n_samples"))
-    insides = model_figures.importance(subject) + model_figures.epochs(subject) + model_figures.stages(subject)
-    insides += prediction_figures.boundaries(subject)
+def _overall(analysis: Analysis) -> Section:
+    blocks = [*ranking_charts.critical_difference(analysis), *ranking_tables.over_datasets(analysis)]
+    return Section("overall", "Over all the datasets", overall_findings(analysis), blocks)
+
+
+def _part(analysis: Analysis, is_main: bool) -> Section:
+    part = analysis.part
+    swept = any(len(grid) > 1 for grid in part.grids.values())
+    insides = [model_charts.importance(part), model_charts.epochs(part), model_charts.stages(part)]
+    insides.append(prediction_charts.boundaries(part))
     # One search, whose choice other parts go on to score.
     choosing = has(part.cases, "search_seconds") and all(
         case.planned == 1 and part.scheme(case.dataset) != "fixed" for case in part.cases
     )
     # A further part that is there for its curves, a model's insides or a choice needs no ranking of its own.
-    ranked = main or bool(part.facts.published) or not (swept or insides or choosing)
+    has_other_use = swept or choosing or any(chart.panels for chart in insides)
+    ranked = is_main or bool(part.facts.published) or not has_other_use
 
-    blocks: list[Block] = [*tables.replication(part)]
+    blocks: list[Block] = [*tables.replication(part), *_sweep(analysis, is_main), *sweep_charts.validation(part)]
     if ranked:
-        blocks += [table for ranking in subject.rankings for table in ranking_tables.leaderboard(part, ranking)]
-        blocks += ranking_tables.gaps(subject.rankings)
-    if main and not swept:
-        blocks += ranking_figures.intervals(subject)
-    blocks += tables.chosen(part)
+        blocks += [*ranking_tables.leaderboards(analysis), ranking_tables.gaps(analysis)]
+    if is_main and not swept:
+        blocks.append(ranking_charts.intervals(analysis))
+    blocks.append(tables.chosen(part))
     if ranked:
-        blocks += tables.error_rates(part) + tables.generalization(part) + tables.other_measures(part)
+        blocks += [tables.error_rates(part), tables.generalization(part), tables.other_measures(part)]
     elif choosing and not swept:
-        blocks += tables.generalization(part) if has(part.cases, "cv_score") else tables.searches(part)
-    scores = list(dict.fromkeys([*tables.HEADLINE * main, part.metric]))
-    blocks += [*sweep_figures.against(subject, "n_features", scores), *tables.along(part, "n_features")]
-    blocks += [
-        *sweep_figures.against(subject, "n_samples", scores),
-        *sweep_figures.learning(subject),
-        *tables.along(part, "n_samples"),
-    ]
-    blocks += [
-        *tables.exponents(part),
-        *tables.forecasts(part),
-        *sweep_figures.validation(subject),
-        *tables.varied(part),
-    ]
-    if main:
-        blocks += ranking_figures.costs(subject) + ranking_figures.critical_difference(subject)
-        blocks += ranking_tables.ranks(part, subject.rankings)
-        blocks += prediction_figures.class_curves(subject) + prediction_figures.confusions(subject)
+        blocks.append(tables.generalization(part) if has(part.cases, "cv_score") else tables.searches(part))
+    blocks.append(sweep_tables.every_case(analysis))
+    if is_main:
+        blocks += [ranking_charts.costs(analysis), prediction_charts.class_curves(part)]
+        blocks += [prediction_charts.thresholds(analysis), ranking_tables.thresholds(analysis)]
+        blocks.append(prediction_charts.confusions(analysis))
     blocks += [*insides, *tables.by_machine(part)]
 
+    answers = {dataset: sweep_findings.of_dataset(analysis, dataset) for dataset in part.rows["dataset"].unique()}
+    for ranking in analysis.rankings if ranked else []:
+        answers[ranking.dataset].insert(0, answer(part, ranking))
     sentences = [] if part.name == MAIN else list(part.facts.notes)
-    if not main:
-        sentences += answers(part, subject.rankings) if ranked else trends(part)
+    if not is_main:
         sentences += caveats.missing_classes(part) + caveats.unlike_machines(part)
-    sentences += _method(part) * main + subject.limits()
-    return Section(part.name, "Results" if part.name == MAIN else part.facts.title or part.name, sentences, blocks)
+    title = "Results" if part.name == MAIN else part.facts.title or part.name
+    if is_main and "commit" in part.rows:
+        newest = part.rows.iloc[0]
+        title = "The newest commit"
+        sentences.append(f"This is commit {newest['commit'][:8]}, with {newest['environment']}.")
+    return Section(part.name, title, sentences, blocks, answers, closing=_method(part) if is_main else [])
+
+
+def _sweep(analysis: Analysis, is_main: bool) -> list[Block]:
+    return [
+        sweep_charts.explorer(analysis, is_main),
+        map_charts.winners(analysis),
+        map_charts.score_maps(analysis),
+        map_charts.rows_needed(analysis),
+        sweep_tables.rows_needed(analysis),
+        sweep_tables.crossovers(analysis),
+        sweep_tables.fewest_columns(analysis),
+        sweep_charts.forecast(analysis),
+        sweep_tables.forecasts(analysis),
+        sweep_tables.exponents(analysis.part),
+        sweep_charts.learning(analysis.part),
+    ]
 
 
 def _method(part: Part) -> list[str]:
@@ -95,37 +121,39 @@ def _method(part: Part) -> list[str]:
         alone = cases[0].planned == 1 and part.scheme(dataset) != "fixed"
         texts["There is one split of {}." if alone else _SCHEMES[part.scheme(dataset)]].append(dataset)
     said = [text.format(listed(datasets)) for text, datasets in texts.items()]
-    if "commit" in part.rows:
-        newest = part.rows.iloc[0]
-        said.insert(0, f"This is the newest commit, {newest['commit'][:8]}, with {newest['environment']}.")
     verdicts = (
         "Verdicts are at the 5% level. They, and the intervals of the gaps, allow for the number of algorithms: by "
         f"Hsu's method against the best, and by Holm's against {BASELINE}. "
         '"Cannot tell" does not mean equal.'
     )
-    return [" ".join([*said, "Scores are means over splits and times are medians.", verdicts])]
+    found = [" ".join([*said, "Scores are means over splits and times are medians.", verdicts])]
+    if unswept := [dataset for dataset in part.grids if not part.lines(dataset, "n_samples")]:
+        found.append(sweep_findings.no_forecast(listed(unswept)))
+    return found
 
 
 def _data(run: Run) -> Section:
     datasets = run.facts.datasets
     rows = [
-        [
-            name,
-            "generated" if facts.generated else f"{facts.rows:,}" if facts.rows else "",
-            f"{len(facts.columns) or ''}",
-            listed(label if count is None else f"{label} ({count:,})" for label, count in facts.classes.items()),
-            facts.positive or "",
-            facts.credit,
-        ]
+        {
+            "dataset": name,
+            "rows": facts.rows or float("nan"),
+            "columns": len(facts.columns) or float("nan"),
+            "classes": listed(label if n is None else f"{label} ({n:,})" for label, n in facts.classes.items()),
+            "positive": facts.positive or "",
+            "credit": "generated" if facts.generated else facts.credit,
+        }
         for name, facts in datasets.items()
     ]
+    columns = [DATASET, Column("Rows", ["rows"], whole), Column("Columns", ["columns"], whole)]
+    columns += [Column("Classes", ["classes"]), Column("Positive", ["positive"]), Column("Source", ["credit"])]
     dropped = [[name, column, why] for name, facts in datasets.items() for column, why in facts.dropped.items()]
     blocks: list[Block] = [
-        *tables.table("datasets", "Datasets", ["Dataset", "Rows", "Columns", "Classes", "Positive", "Credit"], rows),
-        *tables.table(
+        Table("datasets", "Datasets", pd.DataFrame(rows), columns),
+        Table.of_text(
             "dropped", "Columns left out", ["Dataset", "Column", "Reason"], dropped, folded=len(dropped) > 24
         ),
-        *data_figures.distributions(datasets),
+        data_charts.distributions(datasets),
     ]
     return Section("data", "Data", [f"{name}: {note}" for name, f in datasets.items() for note in f.notes], blocks)
 
@@ -139,36 +167,41 @@ def _troubles(run: Run) -> Section:
         bad = bad.assign(part=bad["commit"].str[:8] + ", " + bad["environment"])
     elif rows["part"].nunique() < 2:
         bad = bad.assign(part="")
-    splits = Counter(zip(*(bad[name].tolist() for name in [*CASE, "status", "reason"]), strict=True))
-    body = [
-        [part, dataset, algorithm, settings(varied), f"{n_features}", f"{n_samples:,}", f"{count}", status, reason]
-        for (part, dataset, algorithm, varied, n_features, n_samples, status, reason), count in splits.items()
-    ]
-    body.sort(key=lambda row: row[-2] == "skipped")
-    header = ["Where", "Dataset", "Algorithm", "Setting", "Dimensions", "Rows", "Splits", "Status", "Reason"]
-    blocks: list[Block] = [*tables.table("not ok", "Cases that are not ok", header, body, folded=len(body) > 40)]
-    return Section("problems", "Problems", [] if body else ["Every case is ok."], [*blocks, *_warnings(rows)])
+    cases = bad.groupby([*CASE, "status", "reason"], sort=False).size().reset_index(name="splits")
+    cases = cases.sort_values("status", key=lambda status: status == "skipped", kind="stable")
+    columns = [Column("Where", ["part"]), DATASET, ALGORITHM, SETTING, DIMENSIONS, ROWS]
+    columns += [Column("Splits", ["splits"], whole), Column("Status", ["status"]), Column("Reason", ["reason"])]
+    only_skipped = bool((cases["status"] == "skipped").all())
+    table = Table("not ok", "Cases that are not ok", cases, columns, folded=len(cases) > (10 if only_skipped else 40))
+    return Section("problems", "Problems", [] if len(cases) else ["Every case is ok."], [table, _warnings(rows)])
 
 
-def _warnings(rows: pd.DataFrame) -> list[Table]:
+def _warnings(rows: pd.DataFrame) -> Table:
     """Each kind once for each algorithm, however its numbers vary."""
     heard = rows.loc[rows["warnings"] != "", ["algorithm", "dataset", "warnings"]].astype(str)
-    heard = (
-        heard.assign(warnings=heard["warnings"].str.split("\n")).explode("warnings").rename_axis("fit").reset_index()
-    )
+    heard = heard.assign(warnings=heard["warnings"].str.split("\n")).explode("warnings")
+    heard = heard.rename_axis("fit").reset_index()
     kinds = heard["warnings"].astype(str).str.replace(r"\d[\d.e+-]*", "", regex=True)
-    body = (
-        [algorithm, listed(same["dataset"].unique()), f"{same['fit'].nunique():,}", same["warnings"].iloc[0]]
+    found = [
+        [algorithm, listed(same["dataset"].unique()), same["fit"].nunique(), same["warnings"].iloc[0]]
         for (algorithm, _), same in heard.groupby(["algorithm", kinds], sort=False)
+    ]
+    columns = [
+        ALGORITHM,
+        Column("Datasets", ["datasets"]),
+        Column("Fits", ["fits"], whole),
+        Column("Warning", ["text"]),
+    ]
+    return Table(
+        "warnings", "Warnings", pd.DataFrame(found, columns=["algorithm", "datasets", "fits", "text"]), columns
     )
-    return tables.table("warnings", "Warnings", ["Algorithm", "Datasets", "Fits", "Warning"], body)
 
 
 def _provenance(run: Run) -> Section:
     facts = run.facts
     machines = facts.machines or ({"": facts.machine} if facts.machine else {})
     items = {
-        "Results": counted(len(run.rows), "row") + ", partial" * facts.partial,
+        "Results": counted(len(run.rows), "row") + (", partial" if facts.partial else ""),
         "Commit": facts.commit,
         "Libraries": ", ".join(f"{name} {version}" for name, version in facts.versions.items()),
         **{f"Machine {name}".strip(): settings(machine) for name, machine in machines.items()},
@@ -178,4 +211,4 @@ def _provenance(run: Run) -> Section:
         "Duration": facts.seconds and seconds(facts.seconds),
     }
     rows = [[name, str(value)] for name, value in items.items() if value not in (None, "")]
-    return Section("run", "The run", [], [*tables.table("run", "Where it ran", ["Item", "Value"], rows)])
+    return Section("run", "The run", [], [Table.of_text("run", "Where it ran", ["Item", "Value"], rows)])

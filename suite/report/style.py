@@ -1,66 +1,105 @@
-"""How figures look: one colour, marker and dash per algorithm, and matplotlib's settings."""
+"""How charts look. An algorithm's colour follows from its name alone, so it is the same in every report."""
 
+import colorsys
+import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
-COLOURS = (
-    *("#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#94a4a2"),
-    *("#a96b59", "#e76300", "#b9ac70", "#92dadd", "#717581"),
-)
-"""Petroff's ten colours for colour-blind readers, which matplotlib ships as `petroff10`."""
-MARKERS = "os^DvPX<>*p"
-"""One more than the colours, so that no pair of colour and marker comes round before the 111th style."""
-DASHES = ("-", "--", "-.")
 INK = "#222222"
+GREY = "#999999"
+BAD = "#bd1f01"
+GOOD = "#1a5fa8"
+UNSURE = "#b86e00"
+COLOURS = ["#3f90da", "#ffa90e", "#bd1f01", "#832db6", "#94a4a2", "#a96b59", "#e76300", "#b9ac70", "#92dadd", "#717581"]
+"""Petroff's ten colours for colour-blind readers."""
+SHAPES = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-left", "triangle-right"]
+DASHES = [[1, 0], [6, 4], [1.5, 3]]
 
-RC: dict[Any, Any] = {
-    "font.size": 8.5,
-    "font.family": "sans-serif",
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "text.parse_math": False,  # a label such as $x_1$ is the user's text
-    "text.color": INK,
-    "axes.titlesize": 8.5,
-    "axes.titley": 1.0,  # a fixed place saves matplotlib from measuring every tick
-    "axes.linewidth": 0.6,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "grid.color": "#e6e6e6",
-    "grid.linewidth": 0.6,
-    "xtick.labelsize": 7.5,
-    "ytick.labelsize": 7.5,
-    "xtick.major.size": 0,
-    "ytick.major.size": 0,
-    "lines.linewidth": 1.3,
-    "lines.markersize": 4,
-    "lines.markeredgewidth": 0.8,
-    "legend.frameon": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "clfbench",  # the same rows give the same bytes
+CONFIG = {
+    "font": "Liberation Sans, Helvetica, Arial, sans-serif",
+    "aria": False,  # the tables hold the same numbers, in a form that a screen reader can walk
+    "view": {"stroke": None},
+    "concat": {"spacing": 26},
+    "title": {"fontSize": 12, "subtitleFontSize": 11, "subtitleColor": "#555", "limit": 420, "frame": "group"},
+    "axis": {
+        "titleFontWeight": "normal",
+        "titleFontSize": 11,
+        "gridColor": "#ebebeb",
+        "ticks": False,
+        "labelPadding": 5,
+    },
+    "legend": {"orient": "bottom", "title": None, "labelFontSize": 11, "columns": 6, "columnPadding": 12},
 }
 
 
-@dataclass(frozen=True)
-class Style:
-    """The fields are keywords of matplotlib's `plot`."""
-
-    color: str = INK
-    marker: str = ""
-    linestyle: str = "-"
-    fillstyle: str = "full"
+class Look(NamedTuple):
+    colour: str
+    shape: str
 
 
-def nth(index: int) -> Style:
-    lap, colour = divmod(index, len(COLOURS))
-    return Style(
-        COLOURS[colour], MARKERS[index % len(MARKERS)], DASHES[lap % len(DASHES)], "none" if lap % 2 else "full"
-    )
+Key = dict[str, Look]
+"""By a line's name, in the legend's order."""
+
+_BUILT_IN = {
+    "knn": Look("#3f90da", "circle"),
+    "svc": Look("#ffa90e", "square"),
+    "svc_linear": Look("#b9ac70", "square"),
+    "svc_poly": Look("#7a5c00", "square"),
+    "tree": Look("#a96b59", "triangle-up"),
+    "c45": Look("#5c3317", "triangle-down"),
+    "adaboost": Look("#e76300", "diamond"),
+    "random_forest": Look("#2e6b1f", "triangle-up"),
+    "gradient_boosting": Look("#14286e", "diamond"),
+    "mlp": Look("#f27fc0", "cross"),
+    "logistic": Look("#bd1f01", "diamond"),
+    "least_squares": Look("#94a4a2", "triangle-left"),
+    "naive_bayes": Look("#009e73", "triangle-down"),
+    "lda": Look("#832db6", "cross"),
+    "qda": Look("#5cc8d0", "triangle-right"),
+    "rda": Look("#717581", "circle"),
+    "majority": Look(INK, "circle"),
+}
 
 
-def styles(algorithms: Iterable[str]) -> dict[str, Style]:
-    """A style for each name, in order. The majority baseline is always a dotted black line."""
-    names = dict.fromkeys(algorithms)
-    learners = {name: nth(index) for index, name in enumerate(name for name in names if name != "majority")}
-    return {name: learners.get(name, Style(INK, ".", ":")) for name in names}
+def algorithm_key(names: Iterable[str]) -> Key:
+    """Colours made from names can lie close together, so the user's own algorithms also take turns at the shapes."""
+    key, own = {}, 0
+    for name in dict.fromkeys(names):
+        if name in _BUILT_IN:
+            key[name] = _BUILT_IN[name]
+        else:
+            own += 1
+            key[name] = Look(_colour_of(name), SHAPES[-own % len(SHAPES)])
+    return key
+
+
+def _colour_of(name: str) -> str:
+    number = zlib.crc32(name.encode(errors="replace"))
+    return _hex(colorsys.hls_to_rgb(number % 360 / 360, 0.3 + number // 360 % 20 / 100, 0.85))
+
+
+def numbered_key(names: Iterable[str]) -> Key:
+    """For classes and settings, which mean nothing outside their chart."""
+    return {
+        name: Look(COLOURS[place % len(COLOURS)], SHAPES[place % len(SHAPES)])
+        for place, name in enumerate(dict.fromkeys(names))
+    }
+
+
+def _hex(channels: Iterable[float]) -> str:
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
+
+
+def _channels(colour: str) -> list[float]:
+    return [byte / 255 for byte in bytes.fromhex(colour[1:])]
+
+
+def tint(colour: str, strength: float) -> str:
+    """From white at 0 to the colour at 1."""
+    return _hex(1 - strength * (1 - channel) for channel in _channels(colour))
+
+
+def ink_on(colour: str) -> str:
+    """The colour of text that can be read on it."""
+    brightness, _, _ = colorsys.rgb_to_yiq(*_channels(colour))
+    return INK if brightness > 0.55 else "#ffffff"

@@ -1,4 +1,4 @@
-"""Users' text, made to stay text in Markdown, LaTeX, figures and file names."""
+"""Users' text, made to stay text in Markdown, pages and file names."""
 
 import re
 
@@ -7,25 +7,6 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\u
 _MARKDOWN = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])")
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)]( |$))")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_LATEX = str.maketrans(
-    {
-        **{character: "\\" + character for character in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        # At the start of a row, the line break before would take these for its arguments.
-        "[": "{[}",
-        "]": "{]}",
-        "*": "{*}",
-        "±": r"$\pm$",
-        "×": r"$\times$",
-        "−": "$-$",
-        "†": r"\dag{}",
-    }
-)
 
 
 def one_line(text: str) -> str:
@@ -33,14 +14,15 @@ def one_line(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
+def printable(text: str) -> str:
+    """Control characters as spaces, but for line breaks."""
+    return "\n".join(map(one_line, text.split("\n")))
+
+
 def markdown(text: str) -> str:
     """For a paragraph, a heading or a table's cell."""
     escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text).strip()).translate(_ENTITIES)
     return _LIST_NUMBER.sub(r"\g<0>\\", escaped)
-
-
-def latex(text: str) -> str:
-    return one_line(text).translate(_LATEX)
 
 
 def shortened(text: str, most: int) -> str:

@@ -1,83 +1,92 @@
-"""A report's files: the page, the Markdown, and each figure and table on its own."""
+"""A report's files: the page, the Markdown, the forecasts, and each figure and table on its own."""
 
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from suite.analysis.cases import parts
-from suite.analysis.findings import summary
-from suite.analysis.replication import replications
-from suite.compare.history import review
-from suite.report.document import Figure, Section, Table
-from suite.report.drawing import draw_all
+import pandas as pd
+
+from suite.analysis import forecast, history
+from suite.analysis.answers import Analysis, analyse
+from suite.analysis.replication import replication_table
+from suite.compare.history import Review, review
+from suite.report import caveats, drawing
+from suite.report.document import Block, Chart, Section, Table
+from suite.report.findings import findings
 from suite.report.history_findings import history_findings
-from suite.report.rendering import as_latex, as_markdown, for_csv, render
+from suite.report.latex import as_latex
+from suite.report.rendering import as_csv, as_markdown, render
 from suite.report.sections import sections
-from suite.report.style import styles
-from suite.report.subject import Subject
+from suite.report.style import algorithm_key
 from suite.report.text import slug
-from suite.results.files import claim, remove_report, write_atomically, write_csv
+from suite.report.wording import counted, listed
+from suite.results.files import csv_bytes, write_report_files
 from suite.results.schema import MAIN, PartFacts, Run
 
-REPLICATION = ["dataset", "algorithm", "metric", "published", "measured", "low", "high", "verdict", "cause", "part"]
+UNPREFIXED = (MAIN, "overall", "data", "problems", "run")
+"""The sections whose files' names do not start with the section's."""
 
 
-def write(run: Run, out: Path) -> Path:
-    every, looks = parts(run), styles(run.rows["algorithm"].unique())
-    subjects = [Subject(part, looks) for part in every]
-    reviews = review(run)
-    findings = [f"{name}: {facts.dependence}" for name, facts in run.facts.datasets.items() if facts.dependence]
-    findings += history_findings(reviews) + summary(run, every, subjects[0].rankings if subjects else [])
-    body = _named(sections(run, subjects, reviews))
-    figures = [block for section in body for block in section.blocks if isinstance(block, Figure)]
-    tables = [block for section in body for block in section.blocks if isinstance(block, Table)]
-    verdicts = [
-        [
-            one.claim.dataset,
-            one.claim.algorithm,
-            one.column,
-            one.published,
-            *one.measured,
-            one.verdict,
-            one.cause,
-            part.name,
-        ]
-        for part in every
-        for one in replications(part)
-    ]
+def write(run: Run, out: Path, analyses: list[Analysis] | None) -> Path:
+    analyses, reviews = analyse(run) if analyses is None else analyses, review(run)
+    opening = _opening(run, analyses, reviews)
+    body = [_without(section, opening) for section in _named(sections(run, analyses, reviews))]
+    blocks = [block for section in body for block in section.blocks]
+    charts = [block for block in blocks if isinstance(block, Chart)]
 
-    names = ["index.html", "report.md", *["replication.csv"] * bool(verdicts)]
-    names += [f"figures/{figure.name}.svg" for figure in figures]
-    names += [f"tables/{table.name}.{kind}" for table in tables for kind in ("md", "tex", "csv")]
-    claim(out, names)
+    files, texts = _data_files(analyses), {}
+    for figure in (figure for chart in charts for figure in drawing.figures(chart)):
+        svg = figure.svg()
+        files |= {f"figures/{figure.name}.svg": svg.encode(), f"figures/{figure.name}.pdf": drawing.as_pdf(svg)}
+    for table in (block for block in blocks if isinstance(block, Table)):
+        texts[table.name] = as_markdown(table)
+        files[f"tables/{table.name}.md"] = f"{texts[table.name]}\n".encode()
+        files[f"tables/{table.name}.tex"] = as_latex(table).encode()
+        files[f"tables/{table.name}.csv"] = as_csv(table)
 
-    drawn = {
-        figure.name: svg for figure, svg in zip(figures, draw_all(figures, not _has_foreign_code(run)), strict=True)
-    }
-    for name, svg in drawn.items():
-        write_atomically(out / "figures" / f"{name}.svg", svg)
-    texts = {table.name: as_markdown(table) for table in tables}
-    for table in tables:
-        write_atomically(out / "tables" / f"{table.name}.md", f"{texts[table.name]}\n".encode())
-        write_atomically(out / "tables" / f"{table.name}.tex", f"{as_latex(table)}\n".encode())
-        write_csv(out / "tables" / f"{table.name}.csv", table.header, (map(for_csv, row) for row in table.rows))
-    if verdicts:
-        write_csv(out / "replication.csv", REPLICATION, verdicts)
-
-    main = run.facts.parts.get(MAIN) or PartFacts()
-    title = (main.title or run.facts.name) + " (partial)" * run.facts.partial
-    context = {"title": title, "findings": findings, "notes": main.notes, "sections": body}
-    write_atomically(out / "report.md", render("report.md", texts=texts, **context))
-    write_atomically(out / "index.html", render("report.html", drawn=drawn, **context))
-    remove_report(out, but=names)
+    notes = (run.facts.parts.get(MAIN) or PartFacts()).notes
+    context = {"title": _title(run), "findings": opening, "notes": notes, "sections": body}
+    files["report.md"] = render("report.md", texts=texts, **context)
+    key = algorithm_key(run.rows["algorithm"].unique())
+    files["index.html"] = render("report.html", has_charts=bool(charts), key=key, **context)
+    write_report_files(out, files)
     return out / "index.html"
 
 
-def _has_foreign_code(run: Run) -> bool:
-    """Whether its study has an estimator that is not built in. Importing that may have left threads in this process."""
-    sweeps = [run.facts.study, *run.facts.study.get("part", {}).values()]
-    specs = (spec for sweep in sweeps for spec in sweep.get("algorithm", {}).values())
-    return any(not str(spec.get("estimator", "builtin")).isidentifier() for spec in specs)
+def _title(run: Run) -> str:
+    rows = run.rows if run.others is None or len(run.rows) else run.others
+    if "commit" in rows:
+        steps = [counted(rows["commit"].nunique(), "commit"), counted(rows["environment"].nunique(), "environment")]
+        return f"{'What changed over' if history.series(rows) else 'Results of'} {listed(steps)}"
+    title = (run.facts.parts.get(MAIN) or PartFacts()).title or run.facts.name
+    return f"{title} (partial)" if run.facts.partial else title
+
+
+def _opening(run: Run, analyses: list[Analysis], reviews: list[Review]) -> list[str]:
+    """A history opens with what moved. Its newest leaderboards come after."""
+    if moved := history_findings(reviews):
+        return caveats.alarms(run) + moved + caveats.troubles(run)
+    dependent = [f"{name}: {facts.dependence}" for name, facts in run.facts.datasets.items() if facts.dependence]
+    found = findings(run, analyses)
+    return dependent + found if len(run.facts.datasets) == 1 else found + dependent
+
+
+def _without(section: Section, said: list[str]) -> Section:
+    def new(sentences: list[str]) -> list[str]:
+        return [sentence for sentence in sentences if sentence not in said]
+
+    answers = {dataset: new(sentences) for dataset, sentences in section.answers.items()}
+    return replace(section, sentences=new(section.sentences), answers=answers)
+
+
+def _data_files(analyses: list[Analysis]) -> dict[str, bytes]:
+    """Where two parts forecast the same thing, the earlier counts."""
+    tables = {"forecast.csv": pd.DataFrame(columns=forecast.COLUMNS)}
+    if foreseen := [analysis.forecasts[forecast.COLUMNS] for analysis in analyses if len(analysis.forecasts)]:
+        tables["forecast.csv"] = pd.concat(foreseen).drop_duplicates(forecast.COLUMNS[:5])
+    if published := [replication_table(analysis.part) for analysis in analyses if analysis.part.facts.published]:
+        tables["replication.csv"] = pd.concat(published)
+    return {name: csv_bytes(list(table), table.itertuples(index=False)) for name, table in tables.items()}
 
 
 def _named(body: list[Section]) -> list[Section]:
@@ -89,9 +98,15 @@ def _named(body: list[Section]) -> list[Section]:
         count = taken[kind, slug(name)]
         return slug(name) if count == 1 else f"{slug(name)}.{count}"
 
+    def renamed(block: Block, prefix: str) -> Block:
+        if isinstance(block, Table):
+            return replace(block, name=unique(Table, prefix + block.name))
+        names = {figure.name: unique(Chart, prefix + figure.name) for figure in drawing.figures(block)}
+        return replace(block, panels=[replace(panel, file=names.get(panel.file, "")) for panel in block.panels])
+
     named = []
     for section in body:
-        prefix = "" if section.name in (MAIN, "data", "problems", "run") else f"{section.name} "
-        blocks = [replace(block, name=unique(type(block), prefix + block.name)) for block in section.blocks]
-        named.append(replace(section, name=unique(Section, section.name), blocks=blocks))
+        prefix = "" if section.name in UNPREFIXED else f"{section.name} "
+        blocks = [renamed(block, prefix) for block in section.blocks]
+        named.append(replace(section, name=unique(Section, section.name), all_blocks=blocks))
     return named

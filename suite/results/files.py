@@ -68,3 +68,18 @@ def remove_report(folder: Path, but: Iterable[str] = ()) -> None:
     for name in set((folder / MANIFEST).read_text().splitlines()) - set(but):
         if re.fullmatch(r"(figures|tables)/[\w.-]+\.(svg|md|tex|csv)|replication\.csv|index\.html|report\.md", name):
             (folder / name).unlink(missing_ok=True)
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_csv(Path(folder, "t"), header, rows)
+        return Path(folder, "t").read_bytes()
+
+
+def write_report_files(folder: Path, files: dict[str, bytes]) -> None:
+    claim(folder, files)
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    remove_report(folder, but=files)

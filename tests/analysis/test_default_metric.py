@@ -11,7 +11,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 import suite
 from suite.analysis.cases import parts
-from suite.analysis.findings import findings
+from suite.report.findings import findings
 from suite.analysis.leaderboard import leaderboards
 from suite.analysis.ranking import rankings
 from suite.analysis.recalls import need_pooling, pooled

@@ -9,14 +9,14 @@ from scipy import stats
 
 from suite.analysis import history
 from suite.analysis.cases import parts
-from suite.analysis.findings import findings
+from suite.report.findings import findings
 from suite.analysis.leaderboard import leaderboards
 from suite.analysis.replication import replications
 from suite.results.schema import COLUMNS, HISTORY, PENDING, Published
 
 
 def test_the_terminal_imports_nothing_slow():
-    code = "import sys, suite.analysis.findings, suite.analysis.leaderboard, suite.report; print(*sys.modules)"
+    code = "import sys, suite.report.findings, suite.analysis.leaderboard, suite.report; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"matplotlib", "sklearn"} & set(loaded)
 

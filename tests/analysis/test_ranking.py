@@ -7,7 +7,7 @@ import pytest
 
 import suite
 from suite.analysis.cases import parts
-from suite.analysis.findings import findings
+from suite.report.findings import findings
 from suite.analysis.influence import influence, rows_per_group
 from suite.analysis.leaderboard import leaderboards
 from suite.analysis.paired import paired_gap

@@ -8,12 +8,12 @@ from scipy import stats
 
 from suite.analysis.cases import parts
 from suite.analysis.comparisons import with_the_best
-from suite.analysis.findings import findings
+from suite.report.findings import findings
 from suite.analysis.intervals import Estimate
 from suite.analysis.leaderboard import board
 from suite.analysis.paired import Gap
 from suite.analysis.ranking import rankings
-from suite.analysis.wording import confidence, gap_span, p_value
+from suite.report.wording import confidence, gap_span, p_value
 from suite.report.ranking_tables import gaps
 
 

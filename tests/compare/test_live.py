@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import suite
-from suite.analysis.findings import findings
+from suite.report.findings import findings
 from suite.errors import InputError
 from tests.scratch import CASE, MODELS, define, found, kinds, summary
 

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from math import isfinite
+from math import isfinite, isnan
 from typing import Any
 
 from suite.analysis.intervals import ALPHA, Estimate
 from suite.metrics import METRICS
 
 UNKNOWN = "–"
+INCOMPLETE = "†"
 MOST_NAMED = 6
 MOST_PLACES = 6
 
@@ -27,6 +28,7 @@ _LABELS = {
     "predict_memory_bytes": "predict memory",
     "n_features": "dimensions",
     "n_samples": "training rows",
+    "flagged": "share flagged",
 }
 
 
@@ -47,7 +49,7 @@ def class_name(name: str) -> str:
 
 
 def score(value: float) -> str:
-    return f"{value:.3f}" if isfinite(value) else UNKNOWN
+    return f"{value:.3f}".replace("-", "−") if isfinite(value) else UNKNOWN
 
 
 def signed(value: float, places: int = 3) -> str:
@@ -77,6 +79,25 @@ def amount(column: str, value: float) -> str:
     return seconds(value) if column.endswith("_seconds") else score(value)
 
 
+def with_range(column: str, estimate: Estimate) -> str:
+    """As "0.912 (0.901 to 0.923)"."""
+    value, low, high = (amount(column, number) for number in estimate)
+    return f"{value} ({low} to {high})" if isfinite(estimate.low) and low != high else value
+
+
+def whole(number: float) -> str:
+    return f"{number:,.0f}" if isfinite(number) else ""
+
+
+def rows_text(rows: float, smallest: int, largest: int) -> str:
+    """Rows that were read between two measured sizes, in two digits. 0 and infinity stand for answers outside them."""
+    if isnan(rows):
+        return UNKNOWN
+    if rows == 0:
+        return f"at most {smallest:,}"
+    return whole(float(f"{rows:.2g}")) if isfinite(rows) else f"over {largest:,}"
+
+
 def _places(value: float, threshold: float) -> int:
     """Three decimal places, or as many as show on which side of the threshold the value lies."""
     return next((places for places in range(3, MOST_PLACES) if round(value, places) != threshold), MOST_PLACES)
@@ -89,6 +110,8 @@ def gap_span(gap: Estimate) -> str:
 
 
 def p_value(p: float) -> str:
+    if isnan(p):
+        return UNKNOWN
     return "p < 0.001" if p < 0.001 else f"p = {p:.{_places(p, ALPHA)}f}"
 
 
@@ -97,7 +120,9 @@ def confidence(p: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}es" if noun.endswith("s") else f"{count:,} {noun}s"
 
 
 def listed(names: Iterable[str], most: int = MOST_NAMED) -> str:

@@ -3,7 +3,7 @@
 from suite.analysis.cases import BASELINE, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing, prefers_auc
-from suite.analysis.wording import confidence, gap_span, label, listed, p_value, score, seconds, signed, span
+from suite.report.wording import confidence, gap_span, label, listed, p_value, score, seconds, signed, span
 
 
 def answer(part: Part, ranking: Ranking) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from suite.analysis.cases import Part
-from suite.analysis.wording import counted, listed, score
+from suite.report.wording import counted, listed, score
 from suite.results.schema import PENDING, Run
 
 

@@ -1,0 +1,117 @@
+"""What a score costs in data: the rows that it takes at each dimension, and the columns that can be spared."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from suite.analysis.cases import BASELINE, Case, Part
+from suite.analysis.comparisons import Comparison
+from suite.analysis.gaps import Gaps
+from suite.analysis.intervals import ALPHA
+from suite.analysis.ranking import Ranking
+
+SMALL_LOSS = 0.01
+ROWS_COLUMNS = [
+    *("dataset", "metric", "target", "algorithm", "n_features"),
+    *("rows", "low", "high", "smallest_size", "largest_size"),
+]
+FEWEST_COLUMNS = ["dataset", "metric", "algorithm", "n_features", "of", "loss", "most_loss", "shown", "columns"]
+LOSS_COLUMNS = ["dataset", "metric", "algorithm", "n_samples", "few", "many", "score_with_few", "score_with_many"]
+
+
+def rows_needed(part: Part, metrics: Mapping[str, str], target: float | None = None) -> pd.DataFrame:
+    """The training rows with which each algorithm reaches a score, at each dimension.
+
+    They are read between the measured sizes, never past them: 0 means that the smallest size is enough, and infinity
+    that the largest is not. `low` and `high` are where the ends of the score's interval reach the target.
+    """
+    rows = []
+    for dataset in part.grids:
+        metric, sign = metrics[dataset], part.sign(metrics[dataset])
+        curves = {}
+        for dimension, lines in sorted(part.lines(dataset, "n_samples").items()):
+            for algorithm, line in lines.items():
+                whole = [case for case in line if case.complete(metric)]
+                if algorithm != BASELINE and len(whole) > 1:
+                    gains = sign * np.array([case[metric] for case in whole])
+                    curves[algorithm, dimension] = np.array([case.n_samples for case in whole]), gains
+        level = _telling_level([gains[:, 0] for _, gains in curves.values()]) if target is None else sign * target
+        if level is None:
+            continue
+        for key, (sizes, gains) in curves.items():
+            needed, *ends = (crossing(sizes, column, level) for column in gains.T)
+            rows.append([dataset, metric, sign * level, *key, needed, min(ends), max(ends), sizes[0], sizes[-1]])
+    return pd.DataFrame(rows, columns=ROWS_COLUMNS)
+
+
+def crossing(sizes: np.ndarray, gains: np.ndarray, level: float) -> float:
+    """The size from which a curve stays at or above a level, along straight lines in the logarithm of the size."""
+    if np.isnan(gains).any():
+        return np.nan
+    below = np.flatnonzero(gains < level)
+    if not len(below):
+        return 0
+    last = below[-1]
+    if last == len(sizes) - 1:
+        return np.inf
+    return float(np.exp(np.interp(level, gains[last : last + 2], np.log(sizes[last : last + 2]))))
+
+
+def _telling_level(curves: Sequence[np.ndarray]) -> float | None:
+    """The score, in two significant digits, that the most learning curves start below and end above."""
+    if not curves:
+        return None
+    starts, ends = np.array([curve[0] for curve in curves]), np.array([curve[-1] for curve in curves])
+    levels = sorted({float(f"{value:.2g}") for value in np.concatenate(curves)}, reverse=True)
+    crossed = {level: np.count_nonzero((starts < level) & (level <= ends)) for level in levels}
+    best = max(crossed, key=crossed.__getitem__)
+    return best if crossed[best] else None
+
+
+def fewest_columns(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
+    """For the best algorithm on each table, what each smaller dimension loses against the largest.
+
+    `most_loss` is a one-sided 95% bound. `shown` marks those whose bound is within SMALL_LOSS, from the widest down to
+    the first that fails: tests in a fixed order need no correction.
+    """
+    rows = []
+    for ranking in rankings:
+        dataset, metric = ranking.dataset, ranking.metric
+        if part.dataset(dataset).generated or not ranking.standings or ranking.at_chance:
+            continue
+        best, gaps, shown = ranking.standings[0].case, Gaps(part, dataset), True
+        line = part.lines(dataset, "n_features").get(best.n_samples, {}).get(best.algorithm, [])
+        for case in reversed(line):
+            if case.n_features < best.n_features and case.complete(metric):
+                loss, _, most = gaps.lead(best, case, metric).interval(2 * ALPHA)
+                shown = shown and bool(most <= SMALL_LOSS)
+                sizes = [case.n_features, best.n_features]
+                rows.append([dataset, metric, best.algorithm, *sizes, loss, most, shown, _columns_kept(part, case)])
+    return pd.DataFrame(rows, columns=FEWEST_COLUMNS)
+
+
+def _columns_kept(part: Part, case: Case) -> list[str]:
+    """Those that most splits chose. Each split chooses on its own training rows."""
+    names, splits = part.dataset(case.dataset).columns, part.arrays(case)
+    every = np.arange(len(names))
+    if not any("columns" in arrays for arrays in splits):
+        return []
+    times = Counter(int(column) for arrays in splits for column in arrays.get("columns", every))
+    return [names[column] for column in sorted(times) if 2 * times[column] > len(splits)]
+
+
+def dimension_losses(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
+    """The algorithms that are shown to score worse with the most dimensions than with the fewest."""
+    rows = []
+    for dataset in part.grids:
+        gaps, metric = Gaps(part, dataset), metrics[dataset]
+        lines = part.main_lines(dataset, "n_features")
+        for algorithm, line in lines.items():
+            whole = [case for case in line if case.complete(metric)]
+            if len(whole) > 1 and Comparison(gaps.lead(whole[0], whole[-1], metric), len(lines)).positive:
+                few, many = whole[0], whole[-1]
+                scores = [few[metric].value, many[metric].value]
+                rows.append([dataset, metric, algorithm, many.n_samples, few.n_features, many.n_features, *scores])
+    return pd.DataFrame(rows, columns=LOSS_COLUMNS)

@@ -1,0 +1,119 @@
+"""Tables of a sweep: every case's numbers, and what they say about rows, dimensions and time."""
+
+from itertools import product
+
+import numpy as np
+
+from suite.analysis import scaling
+from suite.analysis.answers import Analysis
+from suite.analysis.cases import AXES, Part
+from suite.analysis.intervals import Estimate
+from suite.analysis.needs import SMALL_LOSS
+from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure
+from suite.report.document import Column, Table
+from suite.report.sweep_charts import size_text
+from suite.report.wording import UNKNOWN, amount, heading, label, listed, rows_text, signed, whole, with_range
+from suite.results.schema import CALL_TIMES
+
+
+def every_case(analysis: Analysis) -> Table:
+    """The numbers behind the curves and maps."""
+    part = analysis.part
+    cases = [case for case in part.cases if case.varied or len(part.grids.get(case.dataset, [])) > 1]
+    metrics = list(dict.fromkeys([*(analysis.metrics.get(case.dataset, part.metric) for case in cases)]))
+    columns = [DATASET, ALGORITHM, DIMENSIONS, ROWS, SETTING]
+    for name in metrics:
+        columns += [measure(name), interval(f"{name}_low", f"{name}_high")]
+    columns += [measure("train_score", f"Training {label(part.metric)}"), *map(measure, CALL_TIMES)]
+    data = part.table(cases, [*metrics, "train_score", *CALL_TIMES])
+    return Table("cases", "Every case", data, columns, folded=True)
+
+
+def rows_needed(analysis: Analysis) -> Table:
+    def between(low: float, high: float, *sizes: int) -> str:
+        return UNKNOWN if np.isnan(low) or low == high else f"{rows_text(low, *sizes)} to {rows_text(high, *sizes)}"
+
+    sizes = ["smallest_size", "largest_size"]
+    columns = [DATASET, ALGORITHM, DIMENSIONS]
+    columns += [
+        Column("To reach", ["target", "metric"], lambda target, metric: f"{label(metric)} {target:g}"),
+        Column("Rows needed", ["rows", *sizes], rows_text),
+        Column("Range", ["low", "high", *sizes], between),
+    ]
+    note = (
+        "The range is where the ends of the score's 95% interval reach it. In the CSV file, 0 means at most the "
+        "smallest size, and inf more than the largest."
+    )
+    return Table("rows needed", "Rows needed, by dimension", analysis.rows_needed, columns, note, folded=True)
+
+
+def crossovers(analysis: Analysis) -> Table:
+    def held(axis: str, n_features: int, n_samples: int) -> str:
+        return size_text("n_samples", n_samples) if axis == "n_features" else size_text("n_features", n_features)
+
+    columns = [
+        DATASET,
+        Column("Algorithm", ["overtaker"]),
+        Column("Overtakes", ["overtaken"]),
+        Column("With", ["axis", "n_features", "n_samples"], held),
+        Column("Behind at", ["behind_at", "axis"], lambda size, axis: size_text(axis, size)),
+        Column("By", ["deficit"], lambda gap: signed(-gap)),
+        Column("Ahead at", ["ahead_at", "axis"], lambda size, axis: size_text(axis, size)),
+        Column("By", ["lead"], signed),
+    ]
+    note = "Both gaps are shown at the 5% level, allowing for every pair and point that was looked at."
+    data = analysis.crossovers
+    return Table("crossovers", "Where one algorithm overtakes another", data, columns, note, folded=len(data) > 8)
+
+
+def fewest_columns(analysis: Analysis) -> Table:
+    columns = [
+        DATASET,
+        ALGORITHM,
+        Column("Features", ["n_features", "of"], "{} of {}".format),
+        Column("Metric", ["metric"], label),
+        Column("Loss", ["loss"], signed),
+        Column("At most", ["most_loss"], signed),
+        Column(f"Within {SMALL_LOSS}", ["shown"], lambda shown: "yes" if shown else "not shown"),
+        Column("From the columns", ["columns"], lambda names: listed(names, most=64)),
+    ]
+    note = (
+        "The bound holds with 95% confidence. A category's values are a feature each. Each split chooses its features "
+        "on its own training rows; the columns named are those that most splits chose."
+    )
+    return Table("columns", "What fewer columns lose", analysis.fewest_columns, columns, note)
+
+
+def forecasts(analysis: Analysis) -> Table:
+    """At the largest dimension. forecast.csv has them all."""
+    every = analysis.forecasts
+    widest = every["n_features"] == every.groupby("dataset")["n_features"].transform("max")
+    wanted = (every["measure"] == every["dataset"].map(analysis.metrics)) | every["measure"].isin(CALL_TIMES)
+    columns = [
+        DATASET,
+        ALGORITHM,
+        DIMENSIONS,
+        Column("Measure", ["measure"], label),
+        Column("Now", ["measured", "measure"], lambda value, name: amount(name, value)),
+        Column("At rows", ["n_samples"], whole),
+        Column("Forecast", ["value", "low", "high", "measure"], lambda *row: with_range(row[3], Estimate(*row[:3]))),
+    ]
+    note = "Forecasts, not measurements. forecast.csv has them for every dimension."
+    return Table("forecast", "Forecasts at twice and ten times the rows", every[widest & wanted], columns, note, True)
+
+
+def exponents(part: Part) -> Table:
+    def text(power: float, high: float) -> str:
+        margin = f" ± {high - power:.2f}" if np.isfinite(high) else ""
+        return signed(power, 2).lstrip("+") + margin
+
+    data, columns = scaling.exponents(part), [DATASET, ALGORITHM]
+    for time, axis in product(CALL_TIMES, reversed(AXES)):
+        name = f"{time}_by_{axis}"
+        if name in data:
+            columns.append(Column(f"{heading(time)}: {label(axis)}", [name, f"{name}_high"], text))
+    note = (
+        "Time grows as training rows, or dimensions, to this power, with the other at its largest: 1 is linear and 2 "
+        "quadratic. The margins are 95% intervals. Fixed costs pull the exponents of very short calls toward 0."
+    )
+    return Table("exponents", "Fitted exponents of time", data, columns, note, folded=True)
