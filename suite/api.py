@@ -44,7 +44,7 @@ def run(
     if out is not None and report:
         from suite.report import write_report
 
-        write_report(finished, Path(out))
+        write_report(finished, Path(out), workers=workers)
     return finished.rows
 
 

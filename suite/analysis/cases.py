@@ -303,7 +303,7 @@ class Part:
         return next(iter(self.lines(dataset, axis).values()), {})
 
     def table(self, cases: Sequence[Case], measures: Iterable[str]) -> pd.DataFrame:
-        """A row for each case. Each measure has `_low` and `_high`, and is named in `incomplete` if a split lacks it."""
+        """A row for each case. A measure has `_low` and `_high`, and is named in `incomplete` if a split lacks it."""
         measures = list(dict.fromkeys(measures))
         columns: dict[str, Any] = {name: [getattr(case, name) for case in cases] for name in CASE[1:]}
         columns["splits"] = [len(case.done) for case in cases]

@@ -88,8 +88,10 @@ def _forecast(part: Part, cases: list[Case], column: str) -> list[Estimate]:
     n_test = float(part.values(cases[-1], "n_test").mean())
     overlap = part.overlap(cases[0].dataset, n_test, cases[-1].n_samples)
     found = []
-    room = max((ceiling if sign > 0 else -floor) - gains[-1].mean(), 0)
-    for gain in score_forecast(sizes, gains, n_test, overlap, room if np.isfinite(room) else abs(gains[-1].mean())):
+    room = max((ceiling if sign > 0 else -floor) - gains[-1].mean(), 1e-9)
+    for gain in score_forecast(
+        sizes, gains, n_test, overlap, room if np.isfinite(room) else np.abs(gains).max() + 1e-9
+    ):
         value, *ends = np.clip(sign * np.array(gain), floor, ceiling).tolist()
         found.append(Estimate(value, min(ends), max(ends)))
     return found
@@ -148,7 +150,8 @@ def score_forecast(sizes: np.ndarray, gains: np.ndarray, n_test: float, overlap:
     squares = (means - centre - slopes[:, None] * known) ** 2 @ precision
     weights = _weights(_log_prior(DECAYS, *DECAY_PRIOR) - squares / 2)
 
-    curves = centre + slopes[:, None] * ahead
+    # Gains slow down as they near the best possible score.
+    curves = means[-1] + room * np.tanh((centre + slopes[:, None] * ahead - means[-1]) / room)
     values = weights @ curves
     variances = weights @ ((curves - values) ** 2 + ahead**2 / spread[:, None]) + level_noise
     misfit = SCORE_MISFIT * np.abs(values - means[-1]) + LATE_GAIN * room * np.log10(FACTORS)

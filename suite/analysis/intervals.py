@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 ALPHA = 0.05
 
@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
 
 def t_margin(error: Any, freedom: Any, alpha: float = ALPHA) -> Any:
     """Half the width of Student's interval, for a standard error. NaN without a degree of freedom."""
-    return stats.t.isf(alpha / 2, freedom) * error
+    return -special.stdtrit(freedom, alpha / 2) * error  # stats.t does the same, with far more overhead
 
 
 def mean_variance(variance: Any, splits: Any, overlap: Any) -> Any:

@@ -76,12 +76,14 @@ def _counted(part: Part) -> Iterator[tuple[Case, list[np.ndarray]]]:
 def thresholds(part: Part) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each algorithm's rates at every threshold, and at a chosen one. Both are means over the splits.
 
-    `threshold` is the best for F1 on all the test rows. The rates beside it do not use it, since it has seen their rows:
-    they are `held_out_rates`.
+    `threshold` is the best for F1 on all the test rows. It has seen them, so the rates beside it do not use it: they
+    are `held_out_rates`.
     """
     curves, choices = [], []
     for case, splits in _counted(part):
-        rates = np.mean([_at_every_threshold(counted.sum(axis=0)) for counted in splits], axis=0)
+        by_split = np.array([_at_every_threshold(counted.sum(axis=0)) for counted in splits])
+        rates = by_split.mean(axis=0)
+        rates[RATES.index("precision"), ~by_split[:, RATES.index("flagged")].all(axis=0)] = np.nan
         names = {"dataset": case.dataset, "algorithm": case.algorithm}
         curves.append(pd.DataFrame(names | {"threshold": THRESHOLDS} | dict(zip(RATES, rates, strict=True))))
         chosen = THRESHOLDS[_best(np.sum(splits, axis=(0, 1)))]

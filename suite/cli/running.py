@@ -97,11 +97,11 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
         write_baseline(finished, baseline)
         terminal.say(f"Baseline: {baseline}")
     if page:
-        report(finished, out, analyses)
+        report(finished, out, analyses, workers)
     return int(not faults.empty)
 
 
-def report(finished: Run, out: Path, analyses: list[Analysis]) -> None:
+def report(finished: Run, out: Path, analyses: list[Analysis], workers: int | None = None) -> None:
     from suite.report import write_report
 
-    terminal.say(f"Report: {write_report(finished, out, analyses)}")
+    terminal.say(f"Report: {write_report(finished, out, analyses, workers)}")

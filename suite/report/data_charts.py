@@ -25,7 +25,7 @@ def column_spec(name: str, distribution: Distribution, classes: dict[str, int]) 
     # Shares are of all the class's rows, since missing values and rare categories are not among the counts.
     for (label, rows), counts in zip(islice(classes.items(), len(COLOURS)), distribution.counts, strict=False):
         if distribution.categories:
-            bins = [(text, text) for text in distribution.categories]
+            bins: list[tuple[str | float, str]] = [(text, text) for text in distribution.categories]
         else:
             bins = [((low + high) / 2, f"{low:.3g} to {high:.3g}") for low, high in pairwise(distribution.edges)]
         for (x, text), count in zip(bins, counts, strict=True):

@@ -7,6 +7,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import msgspec
@@ -43,17 +44,10 @@ class Figure:
             spec["title"] = {"text": text, "anchor": "start", "fontWeight": "normal"}
         return spec
 
-    def svg(self) -> str:
-        return vl_convert.vegalite_to_svg(as_json(self.spec), allowed_base_urls=[])
-
 
 def figures(chart: Chart) -> list[Figure]:
     by_file = grouped((panel for panel in chart.panels if panel.file), lambda panel: panel.file)
     return [Figure(name, panels, chart.columns) for name, panels in by_file.items()]
-
-
-def as_pdf(svg: str) -> bytes:
-    return vl_convert.svg_to_pdf(svg)
 
 
 def as_json(value: Any) -> str:
@@ -69,16 +63,16 @@ def packed(chart: Chart) -> str:
         for panel in chart.panels
     ]
     text = as_json({"panels": panels, "config": CONFIG})
-    return b64encode(gzip.compress(text.encode(), compresslevel=5, mtime=0)).decode()
+    return b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
 
 
 @cache
 def vega_script() -> str:
     """Vega, Vega-Lite and Vega-Embed in one script. Bundling them takes a second, so the result is kept."""
-    path = platformdirs.user_cache_path("clfbench") / f"vega-{vl_convert.__version__}.js"
+    path = platformdirs.user_cache_path("clfbench") / f"vega-{version('vl-convert-python')}.js"
     with contextlib.suppress(OSError):
         return path.read_text("utf-8")
-    script = vl_convert.javascript_bundle()
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]
     with contextlib.suppress(OSError):
         write_atomically(path, script.encode())
     return script

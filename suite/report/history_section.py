@@ -137,7 +137,7 @@ def _shifts(series: Series, key: Key) -> Chart:
     panels = []
     for place, (before, after) in enumerate(sorted(reach, key=reach.__getitem__, reverse=True)):
         records = []
-        for (dataset, name, width, rows), shift in steps[before, after].to_dict().items():  # type: ignore[misc]
+        for (dataset, name, width, rows), shift in steps[before, after].to_dict().items():
             tip = f"{name} on {dataset}, {rows:,} rows × {width}: {signed(shift)}"
             records.append({"name": name, "algorithm": name, "x": shift, "y": name, "tip": tip})
         x = Axis("Change in accuracy", limits=(-max(reach.values()), max(reach.values())))

@@ -30,7 +30,7 @@ def _character(character: str) -> str:
         return _SIGNS[character]
     if character.isascii() or character in _KNOWN_TO_LATEX:
         return character
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
     # XeLaTeX and LuaLaTeX take any character. pdfLaTeX would stop at it, and gets its number.

@@ -43,7 +43,8 @@ def winners(analysis: Analysis) -> Chart:
 
     for dataset, rows in grouped(analysis.winners.to_dict("records"), lambda row: row["dataset"]).items():
         title = [dataset, f"by {label(rows[0]['metric'])}"]
-        spec = marks.cells(title, list(map(cell, rows)), *_axes(analysis.part, dataset), size=(62, 32))
+        width = 6 * min(max(7, *(len(row["winner"]) for row in rows)), 19) + 4
+        spec = marks.cells(title, list(map(cell, rows)), *_axes(analysis.part, dataset), size=(width, 32))
         panels.append(Panel(spec, dataset, file="winners"))
     note = (
         "Each cell names the algorithm with the best score. In full colour, it beats all the others at the 5% level. "
@@ -66,7 +67,7 @@ def score_maps(analysis: Analysis) -> Chart:
             for name, records in grouped(_shaded(part, whole, column), lambda record: record["algorithm"]).items():
                 spec = marks.cells([name, f"{label(column)} on {dataset}"], records, x, y, size=(36, 22))
                 panels.append(Panel(spec, dataset, {"Measure": heading(column)}, name, file))
-    note = "One scale of colour serves all the algorithms: a darker blue is a better score, and a darker red a longer time."
+    note = "All the algorithms share one scale: a darker blue is a better score, and a darker red a longer time."
     return Chart("Each algorithm over dimension and size", note, panels, columns=4)
 
 

@@ -74,7 +74,7 @@ def thresholds(analysis: Analysis) -> Chart:
             panels.append(Panel(marks.sized(spec, 190, 160), str(dataset), file="thresholds"))
     note = (
         "A row is flagged when its probability is above the threshold. Means over splits, for the algorithms that give "
-        "probabilities. Precision is 0 where nothing is flagged."
+        "probabilities. Precision is not drawn where a split flags nothing."
     )
     return Chart("What the threshold does", note, panels, columns=4)
 

@@ -87,7 +87,7 @@ def thresholds(analysis: Analysis) -> Table:
     columns += [Column(f"{heading(name)} at 0.5", [f"{name}_at_half"], score) for name in RATES]
     note = (
         "The threshold is the best for F1 on all the test rows. The scores beside it never use a threshold that was "
-        f"chosen on their own rows: each test set is cut in {PARTS}, and each piece gets the best threshold of the rest."
+        f"chosen on their own rows: each test set is cut in {PARTS}, and each piece gets the best one for the rest."
     )
     return Table("thresholds", "Scores at a chosen threshold", analysis.chosen_thresholds, columns, note)
 
@@ -134,7 +134,7 @@ def _scores_by_dataset(analysis: Analysis) -> Table:
         data |= {f"{name} mean": own["mean"].to_numpy(float), f"{name} sd": own["sd"].to_numpy(float)}
         data[f"{name} best"] = own["best"].eq(True).to_numpy()
         columns.append(Column(name, [f"{name} mean", f"{name} sd"], text, bold=f"{name} best"))
-    note = "Mean ± standard deviation over the splits. The highest-ranked score is in bold, whether or not its lead is shown."
+    note = "Mean ± standard deviation over the splits. The best mean is in bold, whether or not its lead is shown."
     return Table(
-        "scores", "Every dataset and algorithm", pd.DataFrame(data), columns, note, folded=len(data["dataset"]) > 40
-    )  # type: ignore[arg-type]
+        "scores", "Every dataset and algorithm", pd.DataFrame(data), columns, note, folded=len(analysis.metrics) > 40
+    )

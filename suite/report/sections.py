@@ -51,7 +51,7 @@ def sections(run: Run, analyses: list[Analysis], reviews: list[Review]) -> list[
 
 
 def _overall(analysis: Analysis) -> Section:
-    blocks = [*ranking_charts.critical_difference(analysis), *ranking_tables.over_datasets(analysis)]
+    blocks: list[Block] = [*ranking_charts.critical_difference(analysis), *ranking_tables.over_datasets(analysis)]
     return Section("overall", "Over all the datasets", overall_findings(analysis), blocks)
 
 
@@ -68,9 +68,10 @@ def _part(analysis: Analysis, is_main: bool) -> Section:
     has_other_use = swept or choosing or any(chart.panels for chart in insides)
     ranked = is_main or bool(part.facts.published) or not has_other_use
 
-    blocks: list[Block] = [*tables.replication(part), *_sweep(analysis, is_main), *sweep_charts.validation(part)]
+    blocks: list[Block] = [sweep_charts.explorer(analysis, is_main), *tables.replication(part)]
     if ranked:
         blocks += [*ranking_tables.leaderboards(analysis), ranking_tables.gaps(analysis)]
+    blocks += [*_sweep(analysis), *sweep_charts.validation(part)]
     if is_main and not swept:
         blocks.append(ranking_charts.intervals(analysis))
     blocks.append(tables.chosen(part))
@@ -99,9 +100,8 @@ def _part(analysis: Analysis, is_main: bool) -> Section:
     return Section(part.name, title, sentences, blocks, answers, closing=_method(part) if is_main else [])
 
 
-def _sweep(analysis: Analysis, is_main: bool) -> list[Block]:
+def _sweep(analysis: Analysis) -> list[Block]:
     return [
-        sweep_charts.explorer(analysis, is_main),
         map_charts.winners(analysis),
         map_charts.score_maps(analysis),
         map_charts.rows_needed(analysis),

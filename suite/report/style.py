@@ -28,7 +28,7 @@ CONFIG = {
         "ticks": False,
         "labelPadding": 5,
     },
-    "legend": {"orient": "bottom", "title": None, "labelFontSize": 11, "columns": 6, "columnPadding": 12},
+    "legend": {"orient": "bottom", "title": None, "labelFontSize": 11, "columns": 7, "columnPadding": 12},
 }
 
 

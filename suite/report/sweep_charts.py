@@ -67,7 +67,7 @@ def explorer(analysis: Analysis, is_main: bool) -> Chart:
     for dataset, axis in product(part.grids, AXES):
         metric = analysis.metrics[dataset]
         in_files = {name: f"times against {label(axis)}" for name in CALL_TIMES}
-        scores = list(dict.fromkeys([metric, *HEADLINE]))[: 3 if is_main else 1]
+        scores = list(dict.fromkeys([metric, *HEADLINE]))[: 3 if is_main and axis == "n_features" else 1]
         in_files |= {name: f"scores against {label(axis)}" for name in scores}
         for place, (held, lines) in enumerate(part.lines(dataset, axis).items()):
             cases = drawn(case for line in lines.values() for case in line)
@@ -104,7 +104,7 @@ def _on_training_rows(records: list[Record]) -> list[Record]:
 
 
 def learning(part: Part) -> Chart:
-    panels, key = [], key_of(part)
+    panels, key = list[Panel](), key_of(part)
     for dataset in part.grids:
         lines = part.main_lines(dataset, "n_samples")
         for name in (name for name in lines if name in key and has(lines[name], "train_score")):

@@ -5,11 +5,12 @@ from math import inf, isfinite
 from typing import Any, NamedTuple
 
 import pandas as pd
+from scipy import stats
 
 from suite.analysis.answers import Analysis
 from suite.analysis.cases import grouped
 from suite.analysis.forecast import FACTORS, FEWEST_SIZES, NARROWEST_SPAN
-from suite.analysis.intervals import Estimate
+from suite.analysis.intervals import ALPHA, Estimate
 from suite.analysis.needs import SMALL_LOSS
 from suite.report.wording import counted, label, listed, rows_text, score, seconds, signed, with_range
 
@@ -34,11 +35,11 @@ def _leader(analysis: Analysis, dataset: str) -> str:
 def _wins(analysis: Analysis, dataset: str) -> Finding | None:
     cells = _of(analysis.winners, dataset)
     wins = Counter(cell["winner"] for cell in cells if cell["outcome"] == "clear")
-    if not wins:
+    if wins.total() <= stats.binom.isf(ALPHA, len(cells), ALPHA):  # which luck alone could give
         return None
     counts = listed(f"{name} at {count}" for name, count in wins.most_common())
     return Finding(
-        f"On {dataset}, one algorithm beats all the others at {wins.total()} of the sweep's {len(cells)} points: {counts}.",
+        f"On {dataset}, {wins.total()} of the sweep's {len(cells)} points have a clear winner: {counts}.",
         wins.total(),
     )
 
@@ -67,7 +68,7 @@ def _rows_needed(analysis: Analysis, dataset: str) -> Finding | None:
         low, high = rows_text(row["low"], *sizes), rows_text(row["high"], *sizes)
         return f"about {rows_text(row['rows'], *sizes)} ({low} to {high})"
 
-    readable = (row for row in _of(analysis.rows_needed, dataset) if 0 < row["low"] <= row["high"] < inf)
+    readable = (row for row in _of(analysis.rows_needed, dataset) if 0 < row["rows"] < inf)
     lines = grouped(readable, lambda row: row["algorithm"]).values()
     rising = [line for line in lines if line[0]["high"] < line[-1]["low"]]
     if not rising:
@@ -77,14 +78,15 @@ def _rows_needed(analysis: Analysis, dataset: str) -> Finding | None:
         f"On {dataset}, the rows that {few['algorithm']} needs to reach {label(few['metric'])} {few['target']:g} rise "
         f"from {needed(few)} at {counted(few['n_features'], 'dimension')} to {needed(many)} at {many['n_features']}."
     )
-    return Finding(text, many["rows"] / few["rows"])
+    return Finding(text, many["n_features"] / few["n_features"])
 
 
 def _crossover(analysis: Analysis, dataset: str) -> Finding | None:
-    leader = _leader(analysis, dataset)
+    """The one that matters most: of an algorithm high on the leaderboard, by a wide margin."""
+    places = {row["algorithm"]: place for place, row in enumerate(_of(analysis.leaderboard, dataset), start=1)}
 
     def weight(row: Row) -> float:
-        return (row["overtaker"] == leader) + min(row["deficit"], row["lead"])
+        return min(row["deficit"], row["lead"]) / places.get(row["overtaker"], len(places))
 
     rows = _of(analysis.crossovers, dataset)
     if not rows:

@@ -94,7 +94,7 @@ def rows_text(rows: float, smallest: int, largest: int) -> str:
     if isnan(rows):
         return UNKNOWN
     if rows == 0:
-        return f"at most {smallest:,}"
+        return f"under {smallest:,}"
     return whole(float(f"{rows:.2g}")) if isfinite(rows) else f"over {largest:,}"
 
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from joblib import cpu_count
 
 from suite.analysis import forecast, history
 from suite.analysis.answers import Analysis, analyse
 from suite.analysis.replication import replication_table
 from suite.compare.history import Review, review
 from suite.report import caveats, drawing
+from suite.report.converting import converter
 from suite.report.document import Block, Chart, Section, Table
 from suite.report.findings import findings
 from suite.report.history_findings import history_findings
@@ -27,29 +29,28 @@ UNPREFIXED = (MAIN, "overall", "data", "problems", "run")
 """The sections whose files' names do not start with the section's."""
 
 
-def write(run: Run, out: Path, analyses: list[Analysis] | None) -> Path:
-    analyses, reviews = analyse(run) if analyses is None else analyses, review(run)
-    opening = _opening(run, analyses, reviews)
-    body = [_without(section, opening) for section in _named(sections(run, analyses, reviews))]
-    blocks = [block for section in body for block in section.blocks]
-    charts = [block for block in blocks if isinstance(block, Chart)]
+def write(run: Run, out: Path, analyses: list[Analysis] | None, workers: int | None) -> Path:
+    with converter(workers or cpu_count()) as start_drawing:
+        analyses, reviews = analyse(run) if analyses is None else analyses, review(run)
+        opening = _opening(run, analyses, reviews)
+        body = [_without(section, opening) for section in _named(sections(run, analyses, reviews))]
+        blocks = [block for section in body for block in section.blocks]
+        charts = [block for block in blocks if isinstance(block, Chart)]
+        figures = [figure for chart in charts for figure in drawing.figures(chart)]
+        drawn = start_drawing({f"figures/{figure.name}": drawing.as_json(figure.spec) for figure in figures})
 
-    files, texts = _data_files(analyses), {}
-    for figure in (figure for chart in charts for figure in drawing.figures(chart)):
-        svg = figure.svg()
-        files |= {f"figures/{figure.name}.svg": svg.encode(), f"figures/{figure.name}.pdf": drawing.as_pdf(svg)}
-    for table in (block for block in blocks if isinstance(block, Table)):
-        texts[table.name] = as_markdown(table)
-        files[f"tables/{table.name}.md"] = f"{texts[table.name]}\n".encode()
-        files[f"tables/{table.name}.tex"] = as_latex(table).encode()
-        files[f"tables/{table.name}.csv"] = as_csv(table)
-
-    notes = (run.facts.parts.get(MAIN) or PartFacts()).notes
-    context = {"title": _title(run), "findings": opening, "notes": notes, "sections": body}
-    files["report.md"] = render("report.md", texts=texts, **context)
-    key = algorithm_key(run.rows["algorithm"].unique())
-    files["index.html"] = render("report.html", has_charts=bool(charts), key=key, **context)
-    write_report_files(out, files)
+        files, texts = _data_files(analyses), {}
+        for table in (block for block in blocks if isinstance(block, Table)):
+            texts[table.name] = as_markdown(table)
+            files[f"tables/{table.name}.md"] = f"{texts[table.name]}\n".encode()
+            files[f"tables/{table.name}.tex"] = as_latex(table).encode()
+            files[f"tables/{table.name}.csv"] = as_csv(table)
+        notes = (run.facts.parts.get(MAIN) or PartFacts()).notes
+        context = {"title": _title(run), "findings": opening, "notes": notes, "sections": body}
+        files["report.md"] = render("report.md", texts=texts, **context)
+        key = algorithm_key(run.rows["algorithm"].unique())
+        files["index.html"] = render("report.html", has_charts=bool(charts), key=key, **context)
+        write_report_files(out, drawn() | files)
     return out / "index.html"
 
 

@@ -4,6 +4,7 @@
 
   const state = { choices: new Map(), hidden: new Set(), highlight: "" };
   const listeners = [];
+  const ONLY_ERRORS = 1; // Vega warns of harmless things, such as a chart with every algorithm hidden.
   const changed = () => listeners.forEach((listener) => listener());
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const distinct = (values) => [...new Set(values)];
@@ -127,7 +128,7 @@
       spec.autosize = { type: "fit-x", contains: "padding" };
       if (isAlone && !hasRows) spec.height = Math.max(spec.height, Math.min(280, room * 0.7));
     }
-    const columns = Math.max(2, Math.floor(spec.width / 125));
+    const columns = Math.max(2, Math.floor(spec.width / 105));
     spec.config = { ...config, legend: { ...config.legend, columns, disable: !isLast } };
     return spec;
   }
@@ -167,7 +168,7 @@
 
     async function draw(shown, room) {
       const places = shown.map(() => element("div"));
-      const options = { actions: false, renderer: "svg", ast: true, mode: "vega-lite", logLevel: vega.Error };
+      const options = { actions: false, renderer: "svg", ast: true, mode: "vega-lite", logLevel: ONLY_ERRORS };
       const specs = shown.map((panel, at) => fitted(panel, config, room, shown.length === 1, at === shown.length - 1));
       const results = await Promise.all(specs.map((spec, at) => vegaEmbed(places[at], spec, options)));
       figure.views.forEach((view) => view.finalize());
