@@ -1,18 +1,27 @@
-"""From a table's contents to a dataset that cannot leak, with the facts that a report states about it."""
+"""From a table's contents to a dataset that cannot leak, with the facts that a report states about it.
+
+A table reaches an estimator in four steps:
+
+1. `contents.of_files`, or another of that module, reads it into typed columns and labels.
+2. `assemble` chooses its columns, encodes them as numbers, and finds which rows must stay together.
+3. `TableDataset.partition` picks one split's training and test rows.
+4. `splits.make_split` prepares them.
+"""
 
 import numpy as np
 import pandas as pd
 
 from suite.data import identity
-from suite.data.columns import Matrix, as_matrix
+from suite.data.columns import Matrix, encode
 from suite.data.contents import Contents
-from suite.data.division import GROUP_COLUMN, ORDER_COLUMN, safe_division, stated_division
+from suite.data.division import FOLDS_COLUMN, GROUP_COLUMN, ORDER_COLUMN, safe_division, stated_division
 from suite.data.giveaways import giveaways
 from suite.data.keys import named
 from suite.data.leaks import REPEATED_ID, UNIQUE_KEY, useless_columns
 from suite.data.serials import SERIAL, serial_columns
 from suite.data.spec import DatasetSpec
-from suite.data.table import Table
+from suite.data.table import TableDataset
+from suite.data.table_format import table_format
 from suite.data.text import is_text
 from suite.errors import InputError, unknown
 from suite.measure.prepare import MOST_LEVELS
@@ -23,7 +32,7 @@ MOST_DISTRIBUTIONS = 20
 BINS = 20
 
 
-def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
+def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> TableDataset:
     classes = contents.classes or _sorted(contents.labels.unique().tolist())
     labels = pd.Index(classes).get_indexer(contents.labels).astype(np.int64)
     counts = dict(zip(classes, np.bincount(labels).tolist(), strict=True))
@@ -40,25 +49,27 @@ def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
     useless = {name: reason for name, reason in found.items() if name not in kept}
     dropped = useless | {name: reason for name, reason in _named_columns(contents, spec).items() if name not in kept}
     features = _without(contents, dropped)
-    matrix = as_matrix(features, texts)
+    encoding, matrix = encode(features, texts)
     _require_size(features, matrix)
 
     division = stated_division(contents, spec, matrix, labels, useless)
-    if measured:
+    if measured and division.folds is None:
         division = safe_division(division, contents, spec, matrix, useless)
     if more := {name: reason for name, reason in division.dropped.items() if name not in kept}:
         dropped |= more
         features = _without(contents, dropped)
-        matrix = as_matrix(features, texts)
+        encoding, matrix = encode(features, texts)
 
     strata = division.strata
-    arrays = [matrix.values, labels, *strata.bonds, strata.times, division.test, division.dev]
+    arrays = [matrix.values, labels, *strata.groupings, strata.times, division.test, division.dev]
     if strata.margin:
         arrays.append(np.array([strata.margin]))
+    for fold in division.folds or []:
+        arrays += [fold.train, None, fold.test, None]
     facts = DatasetFacts(
         checksum=identity.checksum(features, classes, *arrays),
         rows=len(labels),
-        groups=min((len(np.unique(bond)) for bond in strata.bonds), default=None),
+        groups=min((len(np.unique(grouping)) for grouping in strata.groupings), default=None),
         classes=dict(counts),
         dropped=dropped,
         positive=_positive(counts, contents.positive if spec.positive is None else str(spec.positive)),
@@ -73,7 +84,7 @@ def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
         dependence=" ".join(division.dependence),
         credit=contents.credit,
     )
-    return Table(
+    return TableDataset(
         facts,
         matrix.values,
         categorical=matrix.categorical,
@@ -85,6 +96,9 @@ def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> Table:
         dev=division.dev,
         outliers=spec.outliers,
         texts=matrix.texts,
+        own_folds=division.folds,
+        encoding=encoding,
+        written=table_format(contents, features, classes, [] if raw else texts),
     )
 
 
@@ -102,7 +116,7 @@ def _texts(contents: Contents, useless: dict[str, str], kept: set[str], measured
 def _named_columns(contents: Contents, spec: DatasetSpec) -> dict[str, str]:
     """The columns that the user has given another role than that of a feature."""
     roles = {contents.column(name): "named in drop" for name in spec.drop}
-    for wanted, role in ((spec.group, GROUP_COLUMN), (spec.order, ORDER_COLUMN)):
+    for wanted, role in ((spec.group, GROUP_COLUMN), (spec.order, ORDER_COLUMN), (spec.folds_column, FOLDS_COLUMN)):
         column = None if wanted is None else named(contents, wanted).column
         if column is not None and column in contents.features:
             roles[column] = role

@@ -9,6 +9,7 @@ import pandas as pd
 
 from suite.data.papers import PAPER_TABLES
 from suite.data.reading import Labelled, Layout, find_column, from_memory, read_table
+from suite.data.reading.column_format import ColumnFormat
 from suite.data.spec import LAYOUT_KEYS, DatasetSpec
 from suite.errors import InputError
 
@@ -32,11 +33,17 @@ class Contents:
     """A file's columns with the target among them, as positions count them."""
     index: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The levels of a DataFrame's index. They can tie rows together, and are never learnt from."""
+    unlabelled: int = 0
+    """How many rows were left out for having no label."""
+    formats: dict[str, ColumnFormat] = field(default_factory=dict)
+    """How the columns of a user's table were written."""
+    given_labels: dict[str, Any] = field(default_factory=dict)
+    """For data in memory, each label as it stands in y."""
 
     def column(self, wanted: str | int) -> str:
         name = find_column(self.header or self.features.columns, wanted)
         if name not in self.features:
-            raise InputError(f"{name!r} is the target, so it cannot be dropped, kept, a group or an order.")
+            raise InputError(f"{name!r} is the target, so it cannot be dropped, kept, a group, an order or the folds.")
         return name
 
 
@@ -47,7 +54,7 @@ def of_files(spec: DatasetSpec, folder: Path) -> Contents:
         raise InputError(f"{spec.path} has a dev file, so it needs a test file too.")
     layout = Layout(**{key: str(value) for key in LAYOUT_KEYS if (value := getattr(spec, key)) is not None})
     paths = [folder / Path(path).expanduser() for path in (spec.path, spec.test, spec.dev) if path is not None]
-    table, files = read_table(paths, spec.target, layout, [*spec.drop, spec.group, spec.order])
+    table, files = read_table(paths, spec.target, layout, [*spec.drop, spec.group, spec.order, spec.folds_column])
     test, dev = (np.flatnonzero(files == number) if number < len(paths) else None for number in (1, 2))
     return replace(_of_labelled(table), test=test, dev=dev, header=table.header)
 
@@ -88,7 +95,15 @@ def _of_labelled(table: Labelled) -> Contents:
     # A column of ones and blanks is a tick box, not a constant.
     ticks = [name for name, each in table.features.items() if each.dtype == float and each.min() == 1 == each.max()]
     features = table.features.fillna(dict.fromkeys(ticks, 0)) if ticks else table.features
-    return Contents(features, table.labels, positions=table.rows, notes=[*table.notes, *unlabelled])
+    return Contents(
+        features,
+        table.labels,
+        positions=table.rows,
+        notes=[*table.notes, *unlabelled],
+        unlabelled=table.unlabelled,
+        formats=table.formats | {name: replace(table.formats[name], blank=0.0) for name in ticks},
+        given_labels=table.given_labels,
+    )
 
 
 def of_bundled(name: str, credit: str) -> Contents:

@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from suite.data.bonds import can_be_split, in_each_class, joined
 from suite.data.columns import Matrix
 from suite.data.folds import Strata, folds
+from suite.data.grouping import can_be_split, in_each_class, joined
 from suite.data.leaks import SEED
 from suite.data.neighbours import encoded, label_runs, likeness, sample_of, sample_rows
 from suite.data.suspects import Suspect
@@ -69,19 +69,19 @@ def _honouring(strata: Strata, kind: str, values: np.ndarray) -> Strata:
     if kind == "order":
         by_class = in_each_class(values, strata.labels)
         return replace(strata, times=values if by_class is None else by_class, margin=MARGIN)
-    if not strata.bonds:
-        return replace(strata, bonds=(joined(values, values),))
-    merged = joined(strata.bonds[0], values)
+    if not strata.groupings:
+        return replace(strata, groupings=(joined(values, values),))
+    merged = joined(strata.groupings[0], values)
     if can_be_split(merged) or kind == "group":
-        return replace(strata, bonds=(merged, *strata.bonds[1:]))
-    return replace(strata, bonds=(*strata.bonds, values))
+        return replace(strata, groupings=(merged, *strata.groupings[1:]))
+    return replace(strata, groupings=(*strata.groupings, values))
 
 
 def _excess(suspect: Suspect, matrix: Matrix, strata: Strata, used: set[str | None]) -> float:
     """How far beyond chance the suspect ties like rows together, from 0 to 1."""
     if suspect.kind == "copies":
         # They were found by being alike. What is left to ask is how many of them the split still separates.
-        bound = strata.bonds[0] if strata.bonds else np.arange(len(strata.labels))
+        bound = strata.groupings[0] if strata.groupings else np.arange(len(strata.labels))
         copies = len(bound) - len(np.unique(suspect.values))
         separated = len(np.unique(bound)) - len(np.unique(joined(bound, suspect.values)))
         return separated / max(copies, 1)
@@ -133,7 +133,7 @@ def _follows_time(
     is_a_time = any(order.column == suspect.column for order in orders)
     if suspect.kind != "group" or not (is_a_time or suspect.column in matrix.names):
         return False
-    grouped = replace(strata, bonds=(*strata.bonds, suspect.values))
+    grouped = replace(strata, groupings=(*strata.groupings, suspect.values))
     return any(_excess(order, matrix, grouped, used) >= LEAST_EXCESS_OF_A_MEASUREMENT for order in orders)
 
 
@@ -145,7 +145,7 @@ def _pairs(groups: np.ndarray) -> int:
 def _scored(suspect: Suspect, matrix: Matrix, strata: Strata, used: set[str | None]) -> Finding | None:
     """The cheap model's score both ways, if honouring the suspect lowers it."""
     safe = _honouring(strata, suspect.kind, suspect.values)
-    if safe.bonds and not can_be_split(safe.bonds[0]):
+    if safe.groupings and not can_be_split(safe.groupings[0]):
         return None
     rows = sample_rows(suspect, strata.labels)
     # A group's own column is left out both ways. Otherwise any category that predicts the label would lower the score.

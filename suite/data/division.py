@@ -5,14 +5,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from suite.data.bonds import groups_by_ids, groups_of, in_each_class, times_of
 from suite.data.columns import Matrix
 from suite.data.contents import Contents
 from suite.data.dependence import Finding, find_dependence
-from suite.data.folds import Strata
+from suite.data.folds import Fold, Strata
+from suite.data.grouping import groups_by_ids, groups_of, in_each_class, times_of
 from suite.data.keys import named
 from suite.data.leaks import REPEATED_ID, ROW_ID, SEED, copy_groups
 from suite.data.near_copies import near_copies
+from suite.data.own_folds import fold_notes, own_folds, scheme_of
 from suite.data.serials import SERIAL
 from suite.data.spec import DatasetSpec
 from suite.data.suspects import Suspect, group_suspects, order_suspects
@@ -20,6 +21,7 @@ from suite.errors import InputError
 
 GROUP_COLUMN = "the group column"
 ORDER_COLUMN = "the time order"
+FOLDS_COLUMN = "the folds column"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Division:
     """A note on each thing that was found."""
     dropped: dict[str, str] = field(default_factory=dict)
     """The columns that turned out to name a group or a time."""
+    folds: list[Fold] | None = None
+    """The user's own."""
 
 
 def stated_division(
@@ -40,6 +44,9 @@ def stated_division(
     """What needs no measuring: the user's groups and order, ids that rows share, and exact copies."""
     grouped_by, groups = _groups(contents, spec, useless)
     copies = None if spec.as_published else copy_groups(matrix.values, labels)
+    groupings = tuple(grouping for grouping in (groups, copies) if grouping is not None)
+    if spec.folds is not None:
+        return _by_own_folds(own_folds(contents, spec, labels), Strata(labels, groupings))
     times, notes = None, []
     if spec.order is not None:
         order = named(contents, spec.order)
@@ -54,8 +61,15 @@ def stated_division(
         notes.append(f"Rows that copy another: {len(copies) - len(np.unique(copies)):,}. No split separates copies.")
     if spec.split == "random":
         notes.append("As asked, the rows are not tested for dependence, nor the columns for serial numbers.")
-    strata = Strata(labels, tuple(bond for bond in (groups, copies) if bond is not None), times)
-    return Division(strata, contents.test, contents.dev, notes)
+    return Division(Strata(labels, groupings, times), contents.test, contents.dev, notes)
+
+
+def _by_own_folds(folds: list[Fold], strata: Strata) -> Division:
+    """The strata still decide a search's inner folds, which follow time where the user's folds do."""
+    rows = len(strata.labels)
+    if scheme_of(folds, rows) == "time":
+        strata = replace(strata, times=np.arange(rows, dtype=float))
+    return Division(strata, None, None, fold_notes(folds, strata), folds=folds)
 
 
 def safe_division(
@@ -111,7 +125,7 @@ def _held(test: np.ndarray, dev: np.ndarray | None) -> np.ndarray:
 def _with_training_rows(division: Division) -> Division:
     """Training rows tied to a test file's are left out. If that is most of them, the files share the groups out."""
     assert division.test is not None
-    strata, groups = division.strata, division.strata.bonds[0]
+    strata, groups = division.strata, division.strata.groupings[0]
     held = _held(division.test, division.dev)
     train = np.delete(np.arange(len(groups)), held)
     notes = []

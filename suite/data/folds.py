@@ -36,7 +36,7 @@ class Strata:
     """What splitting must know about each row."""
 
     labels: np.ndarray
-    bonds: tuple[np.ndarray, ...] = ()
+    groupings: tuple[np.ndarray, ...] = ()
     """Group numbers. Folds follow the first; no group of any is on both sides."""
     times: np.ndarray | None = None
     margin: float = 0
@@ -44,12 +44,12 @@ class Strata:
 
     def take(self, rows: np.ndarray) -> Self:
         times = None if self.times is None else self.times[rows]
-        return type(self)(self.labels[rows], tuple(bond[rows] for bond in self.bonds), times, self.margin)
+        return type(self)(self.labels[rows], tuple(grouping[rows] for grouping in self.groupings), times, self.margin)
 
     def apart_from(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         """The training rows that are bound to no test row."""
-        for bond in self.bonds:
-            train = train[~np.isin(bond[train], bond[test])]
+        for grouping in self.groupings:
+            train = train[~np.isin(grouping[train], grouping[test])]
         return train
 
 
@@ -64,7 +64,7 @@ def interleaved(labels: np.ndarray, seed: int, offset: float = 0) -> np.ndarray:
 def folds(strata: Strata, count: int, seed: int) -> list[Fold]:
     if strata.times is not None:
         return _forward(strata, strata.times, count)
-    if strata.bonds or np.bincount(strata.labels).max() < count:
+    if strata.groupings or np.bincount(strata.labels).max() < count:
         numbers = _balanced(strata, count, seed)
         return [_around(strata, numbers == number) for number in range(count)]
 
@@ -89,8 +89,8 @@ def _around(strata: Strata, is_test: np.ndarray) -> Fold:
 
 def _groups(strata: Strata, at_least: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's group, and each group's size and first label."""
-    bond = strata.bonds[0] if strata.bonds else np.arange(len(strata.labels))
-    _, first, groups, sizes = np.unique(bond, return_index=True, return_inverse=True, return_counts=True)
+    grouping = strata.groupings[0] if strata.groupings else np.arange(len(strata.labels))
+    _, first, groups, sizes = np.unique(grouping, return_index=True, return_inverse=True, return_counts=True)
     if len(sizes) < at_least:
         raise InputError(f"{at_least} splits need as many distinct rows or groups, and there are {len(sizes)}.")
     return groups, sizes, strata.labels[first]

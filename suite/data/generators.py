@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from suite.data.folds import Design, Strata
-from suite.data.sample import UNPREPARED, Cut, Rows, Sample, Shape
+from suite.data.sample import UNPREPARED, Cut, Partition, Shape, Subset
 from suite.results.schema import DatasetFacts, Scheme
 
 TEST_ROWS = 2000
@@ -91,13 +91,13 @@ class Generated:
     def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
         return sorted({Shape(n, d, n, d) for n in sizes or [self.rows] for d in dimensions or [self.features]})
 
-    def sample(self, cut: Cut) -> Sample:
+    def partition(self, cut: Cut) -> Partition:
         train = self._draw(cut, cut.size or self.rows, stream=0)
         dev = self._draw(cut, self.dev_rows, stream=2) if self.dev_rows else None
         test = self._draw(cut, TEST_ROWS, stream=1)
-        return Sample(train, test, dev, Strata(train.labels), np.arange(train.values.shape[1]))
+        return Partition(train, test, dev, Strata(train.labels), np.arange(train.values.shape[1]))
 
-    def _draw(self, cut: Cut, rows: int, stream: int) -> Rows:
+    def _draw(self, cut: Cut, rows: int, stream: int) -> Subset:
         problem = [cut.design.seed, cut.dimension or self.features]
         direction = RandomState(problem).standard_normal(problem[1])
         random = RandomState([*problem, cut.index, stream])
@@ -107,5 +107,5 @@ class Generated:
         if cut.view in UNPREPARED:
             import pandas as pd
 
-            return Rows(pd.DataFrame(points).add_prefix("x"), labels.astype(np.int64))
-        return Rows(points, labels.astype(np.int64))
+            return Subset(pd.DataFrame(points).add_prefix("x"), labels.astype(np.int64))
+        return Subset(points, labels.astype(np.int64))

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from suite.data.bonds import joined, linked
 from suite.data.columns import Matrix
+from suite.data.grouping import joined, linked
 from suite.data.leaks import SEED, bits_of, row_patterns
 
 FEWEST_COPIES = 10

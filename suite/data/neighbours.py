@@ -95,8 +95,8 @@ def likeness(suspect: Suspect, sample: Matrix, values: np.ndarray, strata: Strat
         apart = np.abs(places[:, None] - np.arange(len(members)))
         tied = values[probes, None] == values[members]
         allowed = apart > 0
-        for bond in strata.bonds:
-            allowed &= bond[probes, None] != bond[members]
+        for grouping in strata.groupings:
+            allowed &= grouping[probes, None] != grouping[members]
         if is_order:
             tied |= apart <= max(2, CLOSE * len(members))
             if sorted_by or suspect.column:
@@ -124,8 +124,8 @@ def label_runs(strata: Strata) -> Likeness:
     labels = strata.labels
     further = max(10, int(VICINITY * len(labels) / 2))
     rows = np.arange(len(labels) - further)
-    for bond in strata.bonds:
-        rows = rows[bond[rows] != bond[rows + 1]]
+    for grouping in strata.groupings:
+        rows = rows[grouping[rows] != grouping[rows + 1]]
     return Likeness(len(rows), np.sum(labels[rows] == labels[rows + 1]), np.sum(labels[rows] == labels[rows + further]))
 
 

@@ -26,6 +26,8 @@ class Cut:
     view: View = "scaled"
     inner_splits: int = 0
     """The folds of a search, if there is one."""
+    all_rows: bool = False
+    """Train on a table's every row, for a model to keep. The test rows are then among them."""
 
 
 class Shape(NamedTuple):
@@ -37,7 +39,9 @@ class Shape(NamedTuple):
     n_features: int
 
 
-class Rows(NamedTuple):
+class Subset(NamedTuple):
+    """The training, test or dev rows of a split."""
+
     values: Any
     """Numbers and category codes with NaN for missing; in the raw view, a DataFrame."""
     labels: np.ndarray
@@ -46,10 +50,12 @@ class Rows(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sample:
-    train: Rows
-    test: Rows
-    dev: Rows | None
+class Partition:
+    """A split's rows before they are prepared."""
+
+    train: Subset
+    test: Subset
+    dev: Subset | None
     strata: Strata
     """Of the training rows."""
     origins: np.ndarray
@@ -74,4 +80,4 @@ class Dataset(Protocol):
     def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
         """The distinct cases, smallest first."""
 
-    def sample(self, cut: Cut) -> Sample: ...
+    def partition(self, cut: Cut) -> Partition: ...

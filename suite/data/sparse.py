@@ -15,7 +15,7 @@ from suite.data.contents import Contents, of_memory
 from suite.data.reading.formats import LIBSVM
 from suite.data.reading.limits import MOST_CELLS, MOST_COLUMNS
 from suite.data.spec import DatasetSpec
-from suite.data.table import Table
+from suite.data.table import TableDataset
 from suite.errors import InputError
 
 SKETCH_COLUMNS = 32
@@ -57,7 +57,7 @@ def _is_libsvm(path: Path) -> bool:
         return bool(LIBSVM.match(file.read(SNIFFED_BYTES)))
 
 
-def sparse_table(source: SparseSource, spec: DatasetSpec, dense: Callable[[], Contents] | None) -> Table:
+def sparse_table(source: SparseSource, spec: DatasetSpec, dense: Callable[[], Contents] | None) -> TableDataset:
     """A table whose raw view is the matrix. `dense` reads it as any other, for algorithms that need it prepared.
 
     Without that, a random projection of the rows stands in for them wherever splitting must know which are alike.
@@ -66,14 +66,16 @@ def sparse_table(source: SparseSource, spec: DatasetSpec, dense: Callable[[], Co
     if dense and matrix.shape[0] * matrix.shape[1] <= MOST_CELLS and matrix.shape[1] <= MOST_COLUMNS:
         table = assemble(dense(), spec, raw=False)
         return replace(table, raw=matrix[table.positions])
-    if spec.drop or spec.keep or {spec.group, spec.order} - {None, "file"}:
-        raise InputError("The columns of a raw sparse matrix cannot be dropped, kept, a group or an order.")
+    if spec.drop or spec.keep or {spec.group, spec.order, spec.folds_column} - {None, "file"}:
+        raise InputError("The columns of a raw sparse matrix cannot be dropped, kept, a group, an order or the folds.")
     directions = np.random.RandomState(0).standard_normal((matrix.shape[1], SKETCH_COLUMNS))
     sketch = of_memory("the sparse matrix", (np.nan_to_num(matrix @ directions), source.labels))
     table = assemble(replace(sketch, test=source.test, dev=source.dev), spec, raw=False)
     digest = hashlib.sha256(repr((matrix.shape, table.facts.classes)).encode())
-    for array in (matrix.data, matrix.indices, matrix.indptr, table.strata.labels, *table.strata.bonds):
+    for array in (matrix.data, matrix.indices, matrix.indptr, table.strata.labels, *table.strata.groupings):
         digest.update(array.astype(float).data)
+    for fold in table.own_folds or []:
+        digest.update(repr((fold.train.tolist(), fold.test.tolist())).encode())
     facts = structs.replace(
         table.facts, checksum=digest.hexdigest()[:16], columns=[], dropped={}, giveaways={}, distributions={}
     )

@@ -24,6 +24,8 @@ class DatasetSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_default
     """A column, a part of a key, or "file" for the order of the rows."""
     split: Literal["safe", "random"] = "safe"
     """With "random", rows are shuffled even where they are measured to depend on each other."""
+    folds: Any = None
+    """A column that holds each row's fold, or in Python a scikit-learn splitter."""
     dev: str | None = None
     test: str | None = None
     as_published: bool = False
@@ -42,3 +44,7 @@ class DatasetSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_default
     header: str | int | None = None
     sheet: str | int | None = None
     dates: str | None = None
+
+    @property
+    def folds_column(self) -> str | int | None:
+        return self.folds if isinstance(self.folds, str | int) else None

@@ -1,32 +1,40 @@
 """From a dataset to the prepared rows that an estimator gets."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from suite.data.folds import folds
-from suite.data.sample import UNPREPARED, Cut, Dataset, Rows
+from suite.data.sample import UNPREPARED, Cut, Dataset, Partition, Subset
+from suite.data.stored import StoredDataset
 from suite.measure.prepare import Prepare
 from suite.measure.split import Split, Tuning
 
 CACHED_BYTES = 512 * 2**20
 
 
-def make_split(dataset: Dataset, cut: Cut) -> Split:
-    sample, facts, seed = dataset.sample(cut), dataset.facts, cut.design.seed_of(cut.index)
-    train, test, dev = sample.train, sample.test, sample.dev
-    recipe: dict[str, Any] = {"categorical": sample.categorical, "scale": cut.view == "scaled", "keep": cut.dimension}
-    if sample.texts:
-        recipe["texts"] = sample.texts
-    prepare = None if cut.view in UNPREPARED else Prepare(**recipe).fit(train.values, train.labels)
+def _preparation(partition: Partition, cut: Cut) -> dict[str, Any] | None:
+    """The arguments of `Prepare`, or None for an algorithm that takes the raw table."""
+    if cut.view in UNPREPARED:
+        return None
+    arguments = {"categorical": partition.categorical, "scale": cut.view == "scaled", "keep": cut.dimension}
+    return arguments | {"texts": partition.texts} if partition.texts else arguments
 
-    def features(rows: Rows) -> Any:
+
+def make_split(dataset: Dataset, cut: Cut) -> Split:
+    partition, facts, seed = dataset.partition(cut), dataset.facts, cut.design.seed_of(cut.index)
+    train, test, dev = partition.train, partition.test, partition.dev
+    arguments = _preparation(partition, cut)
+    prepare = None if arguments is None else Prepare(**arguments).fit(train.values, train.labels)
+
+    def features(rows: Subset) -> Any:
         return prepare.transform(rows.values) if prepare else rows.values
 
     tuning = None
     if cut.inner_splits:
-        inner = [_with_every_class(*fold, train.labels) for fold in folds(sample.strata, cut.inner_splits, seed)]
-        tuning = Tuning(train.values, recipe if prepare else None, [pair for pair in inner if len(pair[1])])
+        inner = [_with_every_class(*fold, train.labels) for fold in folds(partition.strata, cut.inner_splits, seed)]
+        tuning = Tuning(train.values, arguments, [pair for pair in inner if len(pair[1])])
     return Split(
         X_train=features(train),
         y_train=train.labels,
@@ -38,8 +46,8 @@ def make_split(dataset: Dataset, cut: Cut) -> Split:
         classes=tuple(facts.classes),
         X_dev=features(dev) if dev else None,
         y_dev=dev.labels if dev else None,
-        sources=sample.origins[prepare.sources_] if prepare else np.arange(train.values.shape[1]),
-        n_columns=int(sample.origins[-1]) + 1,
+        sources=partition.origins[prepare.sources_] if prepare else np.arange(train.values.shape[1]),
+        n_columns=int(partition.origins[-1]) + 1,
         tuning=tuning,
         train_rows=train.positions,
         test_rows=test.positions,
@@ -55,18 +63,26 @@ def _with_every_class(train: np.ndarray, test: np.ndarray, labels: np.ndarray) -
 class Prepared:
     """The splits last asked for, so that algorithms share their preparation."""
 
-    def __init__(self, datasets: dict[str, Dataset]) -> None:
-        self._datasets, self._held = datasets, 0
+    def __init__(self, datasets: Mapping[str, Dataset]) -> None:
+        self._datasets, self._held, self._last = datasets, 0, ""
         self._splits: dict[tuple[str, Cut], Split] = {}
 
     def get(self, dataset: str, cut: Cut) -> Split:
         key = dataset, cut
         if (split := self._splits.get(key)) is None:
+            self._forget_stored(but=dataset)
             while self._splits and self._held > CACHED_BYTES:
                 self._held -= _size(self._splits.pop(next(iter(self._splits))))
             split = self._splits[key] = make_split(self._datasets[dataset], cut)
             self._held += _size(split)
         return split
+
+    def _forget_stored(self, but: str) -> None:
+        """A table that is not kept in memory must not stay there as its splits."""
+        if but != self._last and isinstance(self._datasets.get(self._last), StoredDataset):
+            for key in [key for key in self._splits if key[0] == self._last]:
+                self._held -= _size(self._splits.pop(key))
+        self._last = but
 
 
 def _size(split: Split) -> int:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from suite.data.bonds import days, groups_of
+from suite.data.grouping import days, groups_of
 from suite.data.keys import FILE_ORDER, parts
 from suite.data.serials import thins_out
 

@@ -1,4 +1,4 @@
-"""A table of labelled rows, and the samples that a design cuts from it."""
+"""A table of labelled rows, and the splits that a design makes of it."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from suite.data.columns import Encoding
 from suite.data.folds import Design, Fold, Strata, folds, holdout, interleaved
-from suite.data.sample import UNPREPARED, Cut, Rows, Sample, Shape, View
+from suite.data.own_folds import scheme_of
+from suite.data.sample import UNPREPARED, Cut, Partition, Shape, Subset, View
+from suite.data.table_format import TableFormat
 from suite.errors import InputError
 from suite.measure.prepare import Words, levels
 from suite.results.schema import DatasetFacts, Scheme
@@ -18,7 +21,7 @@ CONTINUOUS_FROM = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TableDataset:
     facts: DatasetFacts
     values: np.ndarray
     """Numbers and category codes, with NaN for missing."""
@@ -26,17 +29,31 @@ class Table:
     origins: np.ndarray
     strata: Strata
     positions: np.ndarray
+    encoding: Encoding
+    written: TableFormat
+    """With the encoding, what a saved model needs to turn new rows into such values."""
     raw: Any = None
     """The DataFrame with all its columns, or the sparse matrix, if an algorithm asks for it."""
     test: np.ndarray | None = None
     dev: np.ndarray | None = None
+    own_folds: list[Fold] | None = None
     outliers: float | None = None
     """Training rows more than this many interquartile ranges outside the quartiles are left out."""
     texts: dict[int, Words] = field(default_factory=dict)
     only_raw: str = ""
     _folds: dict[Design, list[Fold]] = field(default_factory=dict)
 
+    @property
+    def bytes_held(self) -> int:
+        """Roughly."""
+        arrays = [self.values, self.positions, self.strata.labels, *self.strata.groupings]
+        arrays += [rows for fold in self.own_folds or [] for rows in fold]
+        arrays += [array for text in self.texts.values() for array in (text["counts"], text["words"])]
+        return sum(array.nbytes for array in arrays) + (0 if self.raw is None else 8 * self.raw.size)
+
     def scheme(self, design: Design) -> Scheme:
+        if self.own_folds:
+            return scheme_of(self.own_folds, len(self.values))
         if self.test is not None:
             return "fixed"
         if self.strata.times is not None:
@@ -44,6 +61,8 @@ class Table:
         return "holdout" if design.test_size or design.splits == 1 else "folds"
 
     def count(self, design: Design) -> int:
+        if self.own_folds:
+            return len(self.own_folds)
         return self._possible(design).count(usual=5 if self.test is None else 1)
 
     def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
@@ -58,14 +77,18 @@ class Table:
             found += [Shape(size, d if d < width else None, n, d) for d in kept]
         return found
 
-    def sample(self, cut: Cut) -> Sample:
-        def take(rows: np.ndarray) -> Rows:
+    def partition(self, cut: Cut) -> Partition:
+        def take(rows: np.ndarray) -> Subset:
             values = self._unprepared(rows, cut.view) if cut.view in UNPREPARED else self.values[rows]
-            return Rows(values, self.strata.labels[rows], self.positions[rows])
+            return Subset(values, self.strata.labels[rows], self.positions[rows])
 
         train, test = self._train(cut.design, cut.index, cut.size), self._all_folds(cut.design)[cut.index].test
+        if cut.all_rows:
+            train = self._typical(np.arange(len(self.values)))
         dev = None if self.dev is None else take(self.dev)
-        return Sample(take(train), take(test), dev, self.strata.take(train), self.origins, self.categorical, self.texts)
+        return Partition(
+            take(train), take(test), dev, self.strata.take(train), self.origins, self.categorical, self.texts
+        )
 
     def _unprepared(self, rows: np.ndarray, view: View) -> Any:
         if issparse(self.raw):
@@ -110,6 +133,10 @@ class Table:
 
     def _divide(self, design: Design) -> list[Fold]:
         everything, count = np.arange(len(self.values)), self.count(design)
+        if self.own_folds:
+            if design.splits not in (None, count) or design.repeats > 1 or design.test_size:
+                raise InputError(f"It has {count:,} splits of your own, so it takes no splits, repeats or test_size.")
+            return self.own_folds
         if self.test is not None:
             held = self.test if self.dev is None else np.union1d(self.test, self.dev)
             return [Fold(self.strata.apart_from(np.setdiff1d(everything, held), held), self.test)] * count

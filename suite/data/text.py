@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -41,12 +42,33 @@ def is_text(column: pd.Series, asked_for: bool) -> bool:
     return length >= SENTENCE_WORDS or (length >= PHRASE_WORDS and capitalized < 0.5)
 
 
-def count_words(column: pd.Series) -> Words:
-    """Only numbers the words. Which are used, and with what weight, is learnt from each split's training rows."""
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """Only numbers a column's words. Which are used, and with what weight, is learnt from training rows."""
+
+    words: list[str]
+    """In order of first use, which is the order in which a text's weights are summed."""
+    numbers: np.ndarray
+    topics: int
+
+    def count(self, column: pd.Series) -> Words:
+        """For other texts than those that it was made from. Words that it lacks are left out."""
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        counter = CountVectorizer(token_pattern=WORD.pattern, vocabulary=self.words)
+        counts = counter.transform([*column.cat.categories.astype(str), ""])  # It refuses an empty list.
+        numbers = self.numbers[counts.indices]
+        return {"counts": counts.data, "words": numbers, "starts": counts.indptr, "topics": self.topics}
+
+
+def count_words(column: pd.Series) -> tuple[Vocabulary, Words]:
     from sklearn.feature_extraction.text import CountVectorizer
 
-    counts = CountVectorizer(token_pattern=WORD.pattern).fit_transform(column.cat.categories.astype(str))
+    counter = CountVectorizer(token_pattern=WORD.pattern)
+    counts = counter.fit_transform(column.cat.categories.astype(str))
     texts, words = counts.shape
     # With more topics than this, a small training set would leave some of them empty.
     topics = int(np.clip(min(texts // 5, words * 2 // 3), 1, MOST_TOPICS))
-    return {"counts": counts.data, "words": counts.indices, "starts": counts.indptr, "topics": topics}
+    numbers = pd.unique(counts.indices)
+    vocabulary = Vocabulary(counter.get_feature_names_out()[numbers].tolist(), numbers, topics)
+    return vocabulary, {"counts": counts.data, "words": counts.indices, "starts": counts.indptr, "topics": topics}

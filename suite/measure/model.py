@@ -49,10 +49,16 @@ def _places(labels: list[Any], split: Split) -> list[int | None]:
 
     Labels may be class numbers already, as scikit-learn's are for the bundled tables.
     """
-    texts = [str(label).removesuffix(".0") for label in labels]
+    texts = [_as_class(label, split) for label in labels]
     names = max(_namings(split), key=lambda names: len(set(texts) & set(names)))
     places = {names[number]: place for place, number in enumerate(split.known)}
     return [places.get(text) for text in texts]
+
+
+def _as_class(label: Any, split: Split) -> str:
+    """Classes are named without the padding, quotes and ".0" that a label has where pandas has read it."""
+    text = str(label)
+    return text if text in split.classes else text.strip().strip("'\"").removesuffix(".0")
 
 
 def _namings(split: Split) -> list[tuple[str, ...]]:
@@ -61,7 +67,7 @@ def _namings(split: Split) -> list[tuple[str, ...]]:
 
 def _translated(value: Any, split: Split) -> Any:
     given = list(value) if isinstance(value, dict) else [value]
-    texts = {str(label).removesuffix(".0") for label in given}
+    texts = {_as_class(label, split) for label in given}
     if not any(texts <= set(names) for names in _namings(split)):
         raise ValueError(f"{value!r} names labels that are not among the classes: {', '.join(split.classes)}")
     places = _places(given, split)

@@ -3,7 +3,7 @@
 from typing import Any, Self, TypedDict
 
 import numpy as np
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, TransformerMixin
 
 MOST_LEVELS = 32
@@ -28,17 +28,16 @@ class Topics:
         from sklearn.feature_extraction.text import TfidfTransformer
         from sklearn.utils.extmath import randomized_svd
 
-        counts = csr_matrix((text["counts"], text["words"], text["starts"]), dtype=float)
-        # The last row stands for a missing text.
-        self._counts = vstack([counts, csr_matrix((1, counts.shape[1]))], format="csr")
         self._width = text["topics"]
-        uses = self._rows(codes).getnnz(axis=0)
+        counts = _word_counts(text, codes, least_words=1)
+        uses = counts.getnnz(axis=0)
         commonest = np.argsort(-uses, kind="stable")[:MOST_WORDS]
-        self._counts = self._counts[:, np.sort(commonest[uses[commonest] > 1])]
-        if not self._counts.shape[1]:
+        self._words = np.sort(commonest[uses[commonest] > 1])
+        if not len(self._words):
             return
-        self._weights = TfidfTransformer(sublinear_tf=True).fit(self._rows(codes))
-        weighted = self._weights.transform(self._rows(codes))
+        counts = counts[:, self._words]
+        self._weights = TfidfTransformer(sublinear_tf=True).fit(counts.copy())
+        weighted = self._weights.transform(counts)
         directions = randomized_svd(weighted, min(self._width, *weighted.shape), random_state=0)[2].T
         self._directions = np.pad(directions, [(0, 0), (0, self._width - directions.shape[1])])
         topics = weighted @ self._directions
@@ -46,13 +45,19 @@ class Topics:
         spread = np.sqrt(topics.var(axis=0).mean())
         self._centre, self._spread = topics.mean(axis=0), spread if spread > 1e-12 else 1
 
-    def of(self, codes: np.ndarray) -> np.ndarray:
-        if not self._counts.shape[1]:
+    def of(self, text: Words, codes: np.ndarray) -> np.ndarray:
+        if not len(self._words):
             return np.zeros((len(codes), self._width))
-        return (self._weights.transform(self._rows(codes)) @ self._directions - self._centre) / self._spread
+        counts = _word_counts(text, codes, least_words=self._words[-1] + 1)[:, self._words]
+        return (self._weights.transform(counts) @ self._directions - self._centre) / self._spread
 
-    def _rows(self, codes: np.ndarray) -> csr_matrix:
-        return self._counts[np.nan_to_num(codes, nan=self._counts.shape[0] - 1).astype(np.intp)]
+
+def _word_counts(text: Words, codes: np.ndarray, least_words: int) -> csr_matrix:
+    """A row for each code. That of a missing text is empty."""
+    starts = np.append(text["starts"], text["starts"][-1])
+    shape = len(starts) - 1, max(least_words, text["words"].max(initial=0) + 1)
+    counts = csr_matrix((text["counts"], text["words"], starts), shape, dtype=float)
+    return counts[np.nan_to_num(codes, nan=shape[0] - 1).astype(np.intp)]
 
 
 def levels(codes: np.ndarray) -> np.ndarray:
@@ -116,7 +121,9 @@ class Prepare(TransformerMixin, BaseEstimator):
             self.sources_, self.codes_, self.places_ = self.sources_[best], self.codes_[best], self.places_[best]
         return self
 
-    def transform(self, values: np.ndarray) -> Any:
+    def transform(self, values: np.ndarray, texts: dict[int, Words] | None = None) -> Any:
+        """`texts` is for rows whose codes stand for other texts than those that it was fitted with."""
+        texts = texts or self.texts or {}
         filled = np.where(np.isnan(values), self.fill_, values)
         if self.scale:
             numeric = np.ones(values.shape[1], dtype=bool)
@@ -128,5 +135,5 @@ class Prepare(TransformerMixin, BaseEstimator):
             np.copyto(encoded, encoded == self.codes_, where=~np.isnan(self.codes_))
         for column, topics in self.topics_.items():
             features = self.sources_ == column
-            encoded[:, features] = topics.of(values[:, column])[:, self.places_[features]]
+            encoded[:, features] = topics.of(texts[column], values[:, column])[:, self.places_[features]]
         return encoded

@@ -1,12 +1,16 @@
 """Reading a study file, with options laid over it, and refusing its mistakes."""
 
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import inspect
 
+from suite.data.catalogue import DATASETS
+from suite.data.spec import DatasetSpec
+from suite.data.table_files import find_tables
 from suite.errors import InputError, unknown
 from suite.results.schema import MAIN
 from suite.study.spec import Study, Sweep
@@ -37,7 +41,9 @@ def load_study(source: str | Path | None, full: bool = False, **overrides: Any) 
     """The study in a file, a built-in one, or with no source an empty one.
 
     `full` lays the study's [full] table over it. Overrides are keys of a study; None leaves one as it is.
+    As an override, `splits` may also be a scikit-learn splitter or a list of (train, test) rows, for every dataset.
     """
+    splitter = overrides.pop("splits") if _is_splitter(overrides.get("splits")) else None
     path = None if source is None else _find(source)
     tables = _extended(_read(path)) if path else {}
     larger = tables.pop("full", {})
@@ -60,7 +66,47 @@ def load_study(source: str | Path | None, full: bool = False, **overrides: Any) 
         raise InputError(f"{path.name}: {error}" if path else str(error)) from None
     inherited = {key: tables[key] for key in Sweep.__struct_fields__ if key in tables and key not in _NOT_INHERITED}
     parts = {name: _merged(inherited, part, depth=3) for name, part in tables.get("part", {}).items()}
-    return msgspec.convert(tables | {"part": parts}, Study)
+    study = msgspec.convert(tables | {"part": parts}, Study)
+    if splitter is not None:
+        _split_by(splitter, study, given)
+    return study
+
+
+def study_of_tables(sources: list[str], keys: Tables, **overrides: Any) -> tuple[Study, list[Path]]:
+    """The study of these files and folders, and what was passed over in the folders.
+
+    `keys` are those of [dataset.NAME], for every table. `datasets` chooses among the tables, and adds built-ins.
+    """
+    files, passed_over = find_tables(sources)
+    if len(files) > 1 and keys.keys() & {"test", "dev"}:
+        raise InputError("A test or dev file belongs to one table. For several, give each a [dataset.NAME] in a study.")
+    wanted = overrides.get("datasets")
+    if wanted and not files.keys() & set(wanted):
+        overrides["datasets"] = [*files, *wanted]
+    name = next(iter(files))
+    if len(files) > 1:
+        name = Path(sources[0]).resolve().name if len(sources) == 1 else "tables"
+    tables = {each: {"path": str(path), **keys} for each, path in files.items()}
+    return load_study(None, name=name, dataset=tables, **overrides), passed_over
+
+
+def _is_splitter(splits: Any) -> bool:
+    return not isinstance(splits, str) and (hasattr(splits, "split") or isinstance(splits, Iterable))
+
+
+def _split_by(splitter: Any, study: Study, overrides: Tables) -> None:
+    """Makes it every dataset's `folds`, in place of the file's way to split."""
+    from sklearn.model_selection import check_cv
+
+    if overrides.keys() & {"repeats", "test_size"}:
+        raise InputError("A splitter already says how to split, so it takes no repeats or test_size.")
+    splitter, defined = check_cv(splitter), list(study.dataset)  # An iterator could be used only once.
+    for sweep in (study, *study.part.values()):
+        sweep.splits, sweep.repeats, sweep.test_size = None, 1, None
+        sweep.datasets = sweep.datasets or defined
+        for name in sweep.datasets:
+            if name in DATASETS or name in defined:
+                study.dataset[name] = msgspec.structs.replace(study.dataset.get(name, DatasetSpec()), folds=splitter)
 
 
 def _find(source: str | Path) -> Path:
@@ -68,7 +114,11 @@ def _find(source: str | Path) -> Path:
         return Path(source)
     if str(source) in builtin_studies():
         return builtin_studies()[str(source)]
-    if Path(source).suffix or Path(source).is_dir():
+    if Path(source).is_dir():
+        raise InputError(
+            f"{source} is a folder, not a study. If it holds tables, name their label column with --target."
+        )
+    if Path(source).suffix:
         raise InputError(f"There is no file {source}.")
     raise unknown("study", str(source), builtin_studies())
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.algorithms.recipe import Recipe
-from suite.data.catalogue import DATASETS, open_dataset
+from suite.data.catalogue import DATASETS, open_all, open_dataset
 from suite.data.folds import Design
 from suite.data.sample import UNPREPARED, Cut, Dataset
 from suite.data.spec import DatasetSpec
@@ -60,10 +60,8 @@ def open_datasets(study: Study, *variants: Study) -> dict[str, Dataset]:
     """The study's data, fit to serve also some variants of it that define their algorithms differently."""
     every = [sweep for each in (study, *variants) for sweep in sweeps(each).values()]
     views = {sweep.view(name) for sweep in every for name in sweep.names}
-    return {
-        name: open_dataset(name, study.dataset.get(name, DatasetSpec()), Path(study.folder), views)
-        for name in dict.fromkeys(name for sweep in sweeps(study).values() for name in _dataset_names(sweep, study))
-    }
+    names = [name for sweep in sweeps(study).values() for name in dataset_names(sweep, study)]
+    return open_all({name: study.dataset.get(name, DatasetSpec()) for name in names}, Path(study.folder), views)
 
 
 def dataset_facts(study: Study, names: Iterable[str]) -> dict[str, DatasetFacts]:
@@ -82,17 +80,17 @@ def make_plan(study: Study, datasets: dict[str, Dataset] | None = None, imports:
     Without `imports`, the user's own estimators are left for the processes that run them to import.
     """
     parts = sweeps(study)
-    cooked = {part: _recipes(sweep, study, imports) for part, sweep in parts.items()}
+    algorithms = {part: _recipes(sweep, study, imports) for part, sweep in parts.items()}
     datasets = datasets or open_datasets(study)
-    chosen = {part: {name: datasets[name] for name in _dataset_names(sweep, study)} for part, sweep in parts.items()}
-    _require_size(sum(_most_trials(parts[part], chosen[part], len(cooked[part])) for part in parts))
-    trials = [trial for part in parts for trial in _trials(part, parts[part], chosen[part], cooked[part])]
+    chosen = {part: {name: datasets[name] for name in dataset_names(sweep, study)} for part, sweep in parts.items()}
+    _require_size(sum(_most_trials(parts[part], chosen[part], len(algorithms[part])) for part in parts))
+    trials = [trial for part in parts for trial in _trials(part, parts[part], chosen[part], algorithms[part])]
     facts = {part: _facts(sweep, chosen[part], study) for part, sweep in parts.items()}
     for part, sweep in parts.items():
         for origin in sweep.searches:
             shared = {name: dataset for name, dataset in chosen[part].items() if name in chosen[origin]}
             again = replace(parts[origin], **{key: getattr(sweep, key) for key in SPLITTING_KEYS})
-            spare = _trials(f"{origin} for {part}", again, shared, cooked[origin])
+            spare = _trials(f"{origin} for {part}", again, shared, algorithms[origin])
             trials = with_searches(trials, part, origin, list(spare), datasets)
             if any(trial.part == f"{origin} for {part}" for trial in trials):
                 title = f"The search of {origin}, made again for the splits of {part}"
@@ -111,6 +109,7 @@ def make_plan(study: Study, datasets: dict[str, Dataset] | None = None, imports:
 
 
 Recipes = list[tuple[str, dict[str, Any], Recipe]]
+"""Each algorithm's name, with the varied values and the recipe of one point of its validation curve."""
 
 
 def _recipes(sweep: Sweep, study: Study, imports: bool) -> Recipes:
@@ -123,14 +122,14 @@ def _recipes(sweep: Sweep, study: Study, imports: bool) -> Recipes:
             raise InputError(f"[algorithm.{name}] needs an estimator, or a built-in's name: {', '.join(ALGORITHMS)}")
     for spec in sweep.algorithm.values():
         _require_size(size_of([spec.vary]))
-    cooked = [(name, *point) for name in sweep.names for point in recipes(name, sweep, study.folder, imports)]
-    for name, _, recipe in cooked:
+    found = [(name, *point) for name in sweep.names for point in recipes(name, sweep, study.folder, imports)]
+    for name, _, recipe in found:
         if (tried := min(size_of(recipe.grid), recipe.budget or math.inf)) > MOST_TRIALS:
             raise InputError(f"The search for {name} has {tried:,} candidates, past {MOST_TRIALS:,}. Set a budget.")
-    return cooked
+    return found
 
 
-def _dataset_names(sweep: Sweep, study: Study) -> list[str]:
+def dataset_names(sweep: Sweep, study: Study) -> list[str]:
     names, valid = sweep.datasets or list(study.dataset), list(dict.fromkeys([*DATASETS, *study.dataset]))
     if not names:
         raise InputError(f"The study names no datasets. Add a [dataset.NAME], or list some of: {', '.join(valid)}")
@@ -179,7 +178,7 @@ def _settings(sweep: Sweep, datasets: dict[str, Dataset]) -> Settings:
     return Settings(sweep.measured_by, tuple(dict.fromkeys(usual if sweep.extras is None else sweep.extras)))
 
 
-def _trials(part: str, sweep: Sweep, datasets: dict[str, Dataset], cooked: Recipes) -> Iterator[Trial]:
+def _trials(part: str, sweep: Sweep, datasets: dict[str, Dataset], algorithms: Recipes) -> Iterator[Trial]:
     design, settings = _design(sweep), _settings(sweep, datasets)
     for name, dataset in datasets.items():
         try:
@@ -188,7 +187,7 @@ def _trials(part: str, sweep: Sweep, datasets: dict[str, Dataset], cooked: Recip
             raise InputError(f"Dataset {name!r}: {error}") from None
         if dataset.facts.generated and max(each.n_samples * each.n_features for each in shapes) > MOST_DRAWN_CELLS:
             raise InputError(f"Dataset {name!r}: samples × dimensions is past the limit of {MOST_DRAWN_CELLS:,}.")
-        for algorithm, varied, recipe in cooked:
+        for algorithm, varied, recipe in algorithms:
             view, own = sweep.view(algorithm), settings
             if recipe.saved:  # The other extras look inside a fit, or inside the prepared columns.
                 own = Settings(

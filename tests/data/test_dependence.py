@@ -51,7 +51,7 @@ def shuffled(features, labels, **keys):
 
 
 def splits(table):
-    samples = [table.sample(Cut(Design(), index, None, None)) for index in range(table.count(Design()))]
+    samples = [table.partition(Cut(Design(), index, None, None)) for index in range(table.count(Design()))]
     return [(sample.train.positions, sample.test.positions) for sample in samples]
 
 

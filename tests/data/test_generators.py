@@ -10,7 +10,7 @@ from suite.data.sample import Cut
 
 
 def sample(name, size=4000, dimension=8, index=0, bayes_error=0.1):
-    return Generated(name, bayes_error).sample(Cut(Design(), index, size, dimension))
+    return Generated(name, bayes_error).partition(Cut(Design(), index, size, dimension))
 
 
 @pytest.mark.parametrize("name", GENERATORS)

@@ -103,6 +103,19 @@ def test_a_common_row_of_zeros_is_no_giant_group(rng):
     assert np.bincount(groups).max() == 2
 
 
+def test_copied_records_are_counted_and_common_profiles_are_not(rng):
+    staff = np.column_stack(
+        [rng.random((2000, 2)).round(2), rng.integers(100, 300, 2000), rng.integers(0, 5, (2000, 4))]
+    )
+    staff = np.vstack([staff, staff[:250], staff[:250]])
+    assert len(staff) - len(set(copy_groups(staff))) == 500
+    shares = [[0.25, 0.2, 0.55], [0.35, 0.65], [0.2, 0.1, 0.7], [0.68, 0.23, 0.05, 0.04], [0.76, 0.14, 0.1]]
+    passengers = np.column_stack([rng.choice(len(each), 900, p=each) for each in shares]).astype(float)
+    survived = (rng.random(900) < np.where(passengers[:, 1], 0.2, 0.75)).astype(int)
+    for columns in (4, 5):
+        assert copy_groups(passengers[:, :columns], survived) is None
+
+
 @needs_data
 def test_published_copies_and_chance():
     employees = pd.read_csv(DATA / "tables" / "employee.csv").drop(columns="left")

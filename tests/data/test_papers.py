@@ -67,6 +67,49 @@ def test_women_survive_gets_its_known_kaggle_score(real):
     assert table.features.isna().sum()[lambda n: n > 0].to_dict() == {"age": 263, "fare": 1, "port": 2}
 
 
+@pytest.fixture
+def table_of(tmp_path, monkeypatch):
+    """Reads a built-in table from a file with these columns. Its every column must be used, or dropped for a reason."""
+    monkeypatch.setattr(papers, "fetch", tmp_path.joinpath)
+
+    def read(name, file, target, columns):
+        pd.DataFrame(columns).to_csv(tmp_path / file, index=False)
+        table = PAPER_TABLES[name]()
+        assert set(columns) == {*table.features, *table.dropped, target}
+        assert {str(dtype) for dtype in table.features.dtypes} <= {"float64", "category"}
+        assert table.positive in (None, *table.labels)
+        return table
+
+    return read
+
+
+def test_a_small_nasa_file(table_of):
+    names = [f"Est Dia in {unit}({end})" for unit in ("KM", "M", "Miles", "Feet") for end in ("min", "max")]
+    names += ["Relative Velocity km per sec", "Relative Velocity km per hr", "Miles per hour"]
+    names += [f"Miss Dist.({unit})" for unit in ("Astronomical", "lunar", "kilometers", "miles")]
+    names += ["Name", "Orbit ID", "Orbiting Body", "Equinox", "Close Approach Date", "Epoch Date Close Approach"]
+    names += ["Orbit Determination Date", "Epoch Osculation", "Perihelion Time"]
+    columns = {name: [1, 2, 3] for name in names} | {"Neo Reference ID": [7, 8, 7], "Hazardous": [True, False, True]}
+    table = table_of("nasa", "nasa.csv", "Hazardous", columns)
+    assert list(table.features) == ["Est Dia in KM(min)", "Relative Velocity km per sec", "Miss Dist.(Astronomical)"]
+    assert table.groups.tolist() == [7, 8, 7]
+    assert table.labels.tolist() == ["hazardous", "safe", "hazardous"]
+
+
+def test_a_small_wine_file(table_of):
+    columns = {"alcohol": [9.5, 9.5, 11], "quality": [5, 5, 7], "Id": [0, 1, 2]}
+    table = table_of("wine_quality", "WineQT.csv", "quality", columns)
+    assert table.features.to_dict("list") == {"alcohol": [9.5, 9.5, 11]}
+    assert table.labels.tolist() == ["5", "5", "7"]
+
+
+def test_a_small_college_file(table_of):
+    columns = {"grade": [80, 90], "parent_was_in_college": [True, False], "will_go_to_college": [False, True]}
+    table = table_of("college", "go_to_college.csv", "will_go_to_college", columns)
+    assert table.features["parent_was_in_college"].tolist() == ["yes", "no"]
+    assert table.labels.tolist() == ["no college", "college"]
+
+
 def test_titanic_joins_on_ticket_and_name_and_extracts_row_by_row(tmp_path, monkeypatch):
     columns = "Pclass,Name,Sex,Age,SibSp,Parch,Ticket,Fare,Cabin,Embarked"
     files = {

@@ -36,9 +36,12 @@ class Cells:
 def from_frame(frame: pd.DataFrame) -> Cells:
     """The cells of any DataFrame."""
     check_shape(*frame.shape)
-    names = unique_names(" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns)
-    frame = frame.set_axis(names, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    frame = frame.set_axis(column_names(frame), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
     return Cells(pd.DataFrame({name: to_column(values) for name, values in frame.items()}, frame.index, copy=False))
+
+
+def column_names(frame: pd.DataFrame) -> list[str]:
+    return unique_names(" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns)
 
 
 def to_column(values: pd.Series) -> pd.Series:

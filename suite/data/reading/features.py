@@ -1,7 +1,6 @@
 """The type of each feature: number, date or category."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -10,7 +9,17 @@ from itertools import chain, filterfalse, islice
 import numpy as np
 import pandas as pd
 
-from suite.data.reading.cells import counted, distinct, is_declared, is_text, respelled, to_text
+from suite.data.reading.cells import counted, distinct, is_declared, is_text, respelled
+from suite.data.reading.column_format import (
+    BLANK,
+    ColumnFormat,
+    by_row,
+    folded,
+    has_plain_case,
+    other_decimal,
+    with_blank_category,
+    without_infinities,
+)
 from suite.data.reading.dates import EITHER_WAY, date_order, is_date, parse_dates
 from suite.data.reading.layout import DAY_FIRST, MONTH_FIRST
 from suite.data.reading.sentinels import find_sentinels
@@ -21,7 +30,6 @@ from suite.data.reading.spellings import (
     decimal_mark,
     is_missing,
     is_number,
-    number,
     omits_hours,
 )
 from suite.errors import InputError
@@ -33,7 +41,6 @@ MOST_CODES = 10
 MOST_RESPELLED = 1000
 WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?([^\d\s.,][^\d\s]{0,11})")
 LARGEST_NUMBER = 3.4028235e38  # scikit-learn's trees compute in 32 bits
-BLANK = "(blank)"
 FEWEST_BLANKS_AMONG_NUMBERS = 5
 
 
@@ -54,29 +61,34 @@ class Context:
         return f"{as_text(column[row])[:40]!r} on {self.where(row)}"
 
 
-def type_features(frame: pd.DataFrame, context: Context) -> pd.DataFrame:
-    """The table with columns of numbers, dates and categories."""
+def type_features(frame: pd.DataFrame, context: Context) -> tuple[pd.DataFrame, dict[str, ColumnFormat]]:
+    """The table with columns of numbers, dates and categories, and how each of them was written."""
     columns = dict(frame.items())
     texts = {name: distinct(column) for name, column in columns.items() if is_text(column) and not is_declared(column)}
     dated = {name: cells for name, cells in texts.items() if _mostly(is_date, cells)}
     order = date_order(chain(*dated.values()))
-    typed = {}
+    typed, formats = {}, {}
     for name, column in columns.items():
+        written = formats[name] = ColumnFormat(decimal=context.decimal or ".", date_order=context.dates or order)
         if name in texts:
             cells = pd.Index(texts[name], dtype=object)
-            values = _dates(column, cells, context, order) if name in dated else _numbers(column, cells, context)
+            values = (_dates if name in dated else _numbers)(column, cells, context, written)
             if values is not None and _holds_values(column, values, context):
-                by_code = values.reindex(column.dtype.categories).array
-                column = pd.Series(by_code.take(column.array.codes, allow_fill=True), column.index, name=name)
+                column = by_row(column, values)
             else:
-                column = _category_names(column, texts[name], context)
-        if column.dtype == float:
-            column = _measurements(column, context)
-        column = _with_blank_as_value(column)
+                column = _category_names(column, texts[name], context, written)
+        if is_text(column):
+            written.kind = "category"
+        elif column.dtype == float:
+            column = _measurements(column, context, written)
+        else:
+            written.kind = "date"
+        if _blank_is_a_value(column):
+            column, written.blank = with_blank_category(column), BLANK
         typed[name] = (
             column.array.set_categories(sorted(distinct(column)), ordered=False) if is_text(column) else column
         )
-    return pd.DataFrame(typed, frame.index)
+    return pd.DataFrame(typed, frame.index), formats
 
 
 def _mostly(test: Callable[[str], bool], cells: Iterable[str]) -> bool:
@@ -110,20 +122,21 @@ def _holds_values(column: pd.Series, values: pd.Series, context: Context) -> boo
     return False
 
 
-def _numbers(column: pd.Series, cells: pd.Index, context: Context) -> pd.Series | None:
+def _numbers(column: pd.Series, cells: pd.Index, context: Context, written: ColumnFormat) -> pd.Series | None:
     """The number in each distinct cell, or None for a column of words."""
     empty = all(cell.lower() in NO_TEXT for cell in cells)
-    bare = list(cells) if empty or _mostly(is_number, cells) else _without_unit(cells)
-    if bare is None:
-        return None
-    if minutes_first := omits_hours(bare):
+    if not empty and not _mostly(is_number, cells):
+        written.unit = _shared_unit(cells)
+        if not written.unit:
+            return None
+    bare = [cell.removesuffix(written.unit).strip() for cell in cells] if written.unit else list(cells)
+    written.minutes_first = omits_hours(bare)
+    if written.minutes_first:
         context.notes.append(f"In column {column.name!r}, times with one colon are read as minutes and seconds.")
 
-    def read(mark: str) -> pd.Series:
-        return pd.Series([number(cell, mark, minutes_first=minutes_first) for cell in bare], cells, dtype=float)
-
     mark = context.decimal or decimal_mark(bare)
-    values = read(mark or ".")
+    written.decimal = mark or "."
+    values = written.numbers(cells, written.decimal)
     if mark is None and (either := [cell for cell in values.dropna().index if "," in cell]):
         fix = "Give --decimal comma or --decimal point." if context.has_options else "Convert it to numbers."
         raise InputError(
@@ -134,23 +147,24 @@ def _numbers(column: pd.Series, cells: pd.Index, context: Context) -> pd.Series 
         return values
     # The column may differ from its file. Cells that only the other mark can read, such as 1.5 among 2,5, are
     # plain either way; if they outnumber the rest, that mark also decides cells such as 1.234.
-    other = read("," if mark == "." else ".")
-    return other.fillna(values) if other.count() > values.count() else values.fillna(other)
+    other = written.numbers(cells, other_decimal(mark))
+    if other.count() > values.count():
+        written.decimal = other_decimal(mark)
+        return other.fillna(values)
+    return values.fillna(other)
 
 
-def _without_unit(cells: pd.Index) -> list[str] | None:
-    """The cells without the unit that they all end in, as in 3.5 kg. None if there is no such unit."""
+def _shared_unit(cells: pd.Index) -> str:
+    """The unit that all the cells end in, as in 3.5 kg, if there is one."""
     present = (cell for cell in cells if not is_missing(cell))
     if len(cells) <= MOST_CODES or not (first := WITH_UNIT.fullmatch(next(present, ""))):
-        return None
-    if not all(cell.endswith(first[1]) for cell in present):
-        return None
-    return [cell.removesuffix(first[1]).strip() for cell in cells]
+        return ""
+    return first[1] if all(cell.endswith(first[1]) for cell in present) else ""
 
 
-def _dates(column: pd.Series, cells: pd.Index, context: Context, table_order: str | None) -> pd.Series:
-    """The time in each distinct cell."""
-    order = context.dates or date_order(cells) or table_order
+def _dates(column: pd.Series, cells: pd.Index, context: Context, written: ColumnFormat) -> pd.Series:
+    """The time in each distinct cell. A column that proves no order of day and month has that of the table."""
+    order = written.date_order = context.dates or date_order(cells) or written.date_order
     values = parse_dates(cells, order or DAY_FIRST)
     if (order and not context.dates) or not any(map(EITHER_WAY.match, cells)):
         return values
@@ -166,12 +180,13 @@ def _dates(column: pd.Series, cells: pd.Index, context: Context, table_order: st
     return values
 
 
-def _measurements(column: pd.Series, context: Context) -> pd.Series:
+def _measurements(column: pd.Series, context: Context, written: ColumnFormat) -> pd.Series:
     """The column without infinities and codes for "missing". Refuses a number that models cannot take."""
-    numbers = np.where(np.isinf(column.to_numpy()), np.nan, column.to_numpy())
+    numbers = without_infinities(column)
     if column.name in context.set_aside:
         return pd.Series(numbers, column.index, name=column.name, copy=False)
-    for sentinel in find_sentinels(numbers):
+    written.sentinels = find_sentinels(numbers)
+    for sentinel in written.sentinels:
         context.notes.append(
             f"In column {column.name!r}, {context.example(column, [sentinel])} lies far outside the other values. "
             f"Cells with that number count as missing: {(numbers == sentinel).sum():,}."
@@ -185,44 +200,44 @@ def _measurements(column: pd.Series, context: Context) -> pd.Series:
     return pd.Series(numbers, column.index, name=column.name, copy=False)
 
 
-def _with_blank_as_value(column: pd.Series) -> pd.Series:
+def _blank_is_a_value(column: pd.Series) -> bool:
     """A column of one value and blanks has two values. Imputing would leave it one."""
     blanks = pd.isna(column.array).sum()
     if not blanks or len(values := column.dropna().unique()) != 1:
-        return column
+        return False
     # Ones and blanks are left to become ones and zeros.
-    if column.dtype.kind in "fM" and (blanks < FEWEST_BLANKS_AMONG_NUMBERS or values[0] == 1):
-        return column
-    return to_text(to_text(column).astype(object).fillna(BLANK))
+    return is_text(column) or (blanks >= FEWEST_BLANKS_AMONG_NUMBERS and values[0] != 1)
 
 
-def _category_names(column: pd.Series, cells: list[str], context: Context) -> pd.Series:
+def _category_names(column: pd.Series, cells: list[str], context: Context, written: ColumnFormat) -> pd.Series:
     """The column with one spelling for each category, and blanks for "missing"."""
     present = list(islice(filterfalse(is_missing, cells), MOST_RESPELLED))
-    if present and all(cell.lower() in TRUTH for cell in present):
-        return respelled(column, lambda cell: TRUTH.get(cell.lower()))
-    values = {"Na"}  # sodium
+    written.is_boolean = bool(present) and all(cell.lower() in TRUTH for cell in present)
+    written.not_missing = {"Na"}  # sodium
     if len(present) > 1 and all(len(cell) == 2 and cell.isalpha() and cell.isupper() for cell in present):
-        values.add("NA")  # North America or Namibia, among EU or ZA
+        written.not_missing.add("NA")  # North America or Namibia, among EU or ZA
     if "+" in cells:
-        values |= {"-", "--"}
-    column = respelled(column, lambda cell: None if cell.lower() in NO_TEXT and cell not in values else cell)
-    if len(cells) > MOST_RESPELLED or not (respellings := _respellings(column)):
+        written.not_missing |= {"-", "--"}
+    column = written.with_blanks(column)
+    if written.is_boolean or len(cells) > MOST_RESPELLED:
         return column
-    rare, usual = next(iter(respellings.items()))
+    spellings = _spellings(column)
+    written.usual_spellings = {word: each[0] for word, each in spellings.items()}
+    varied = [each for each in spellings.values() if len(each) > 1]
+    if not varied:
+        return column
+    usual, rare = varied[0][:2]
     context.notes.append(f"In column {column.name!r}, spellings such as {rare!r} and {usual!r} count as one category.")
-    return respelled(column, lambda cell: respellings.get(cell, cell))
+    return respelled(column, written.usual_spelling)
 
 
-def _respellings(column: pd.Series) -> dict[str, str]:
-    """From FEMALE or "female." to the column's commonest spelling. Codes such as Aa or AaBb keep their case."""
+def _spellings(column: pd.Series) -> dict[str, list[str]]:
+    """The spellings of each word, the commonest first. Codes such as Aa or AaBb keep their case, and are left out."""
     spellings = defaultdict(list)
     for cell, _ in counted(column).most_common():
-        spellings[unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")].append(cell)
+        spellings[folded(cell)].append(cell)
     return {
-        cell: cells[0]
+        word: cells
         for word, cells in spellings.items()
-        if (len(word) > 2 or word == "no")
-        if all(cell in (cell.lower(), cell.upper(), cell.title(), cell.capitalize()) for cell in cells)
-        for cell in cells[1:]
+        if (len(word) > 2 or word == "no") and all(map(has_plain_case, cells))
     }

@@ -20,7 +20,7 @@ PROFILED_ROWS = 20
 MOST_UNIT_ROWS = 2
 RULE = re.compile(r"[-=_:+| ]*[-=_]{3}[-=_:+| ]*")
 
-Rows = dict[int, list[str]]  # tidy cells by line number, without the blank rows
+Lines = dict[int, list[str]]  # tidy cells by line number, without the blank rows
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ def usual_width(rows: Iterable[list[str]]) -> int:
     return Counter(map(len, rows)).most_common(1)[0][0]
 
 
-def first_rows(rows: Iterable[tuple[int, list]]) -> Rows:
+def first_rows(rows: Iterable[tuple[int, list]]) -> Lines:
     """The first numbered rows that have cells: enough to tell titles and names from data."""
-    sample: Rows = {}
+    sample: Lines = {}
     for line, row in rows:
         check_shape(1, len(row))
         if any(cells := [tidy(as_text(value)) for value in row]):
@@ -50,7 +50,7 @@ def first_rows(rows: Iterable[tuple[int, list]]) -> Rows:
     return sample
 
 
-def find_head(rows: Rows, target: str | int, header: str | None, unit: str) -> Head:
+def find_head(rows: Lines, target: str | int, header: str | None, unit: str) -> Head:
     """Read the top of a table from its first rows."""
     if not rows:
         raise InputError("The file is empty.")
@@ -85,7 +85,7 @@ def _filled(row: list[str]) -> int:
     return len(row) - row.count("")
 
 
-def _measured_columns(rows: Rows) -> list[int]:
+def _measured_columns(rows: Lines) -> list[int]:
     """The columns that hold numbers or dates, judged well below the top."""
     body = list(rows.values())[len(rows) // 2 :][:PROFILED_ROWS]
     votes: Counter[int] = Counter()
@@ -102,7 +102,7 @@ def is_wordy(row: list[str], measured: list[int]) -> bool:
     return 2 * sum(map(is_value, cells)) < len(cells)
 
 
-def _recurring(line: int, rows: Rows) -> dict[int, bool]:
+def _recurring(line: int, rows: Lines) -> dict[int, bool]:
     """For each word of a row that is in a column of repeating words, whether it comes again below."""
     below = [row for other, row in rows.items() if other > line and row != rows[line]]
     found = {}
@@ -114,7 +114,7 @@ def _recurring(line: int, rows: Rows) -> dict[int, bool]:
     return found
 
 
-def _below_titles(rows: Rows) -> Rows:
+def _below_titles(rows: Lines) -> Lines:
     """The rows from the first that is shaped like the data."""
     width, filled = usual_width(rows.values()), median(map(_filled, rows.values()))
     for line, row in rows.items():
@@ -129,7 +129,7 @@ def _below_titles(rows: Rows) -> Rows:
     return rows
 
 
-def _top(rows: Rows, measured: list[int]) -> list[int]:
+def _top(rows: Lines, measured: list[int]) -> list[int]:
     """The lines that may hold names: those above the first row that is plainly data, or else the first."""
     top = []
     filled = median(map(_filled, rows.values()))
@@ -148,7 +148,7 @@ def _names_in(row: list[str]) -> int:
     return len(set(row) - {""})
 
 
-def _line_naming(target: str | int, rows: Rows, measured: list[int]) -> int | None:
+def _line_naming(target: str | int, rows: Lines, measured: list[int]) -> int | None:
     if is_position(target):
         return None
     wanted = fold(str(target))
@@ -156,7 +156,7 @@ def _line_naming(target: str | int, rows: Rows, measured: list[int]) -> int | No
     return max(naming, key=lambda line: _names_in(rows[line]), default=None)
 
 
-def _fullest_top_line(rows: Rows, measured: list[int]) -> int:
+def _fullest_top_line(rows: Lines, measured: list[int]) -> int:
     top, width = _top(rows, measured), usual_width(rows.values())
     wordy = [line for line in top if is_wordy(rows[line], measured)]
     if measured and not wordy:
@@ -169,7 +169,7 @@ def _fullest_top_line(rows: Rows, measured: list[int]) -> int:
     return max(wordy or top, key=fit)
 
 
-def _is_numbering(line: int, rows: Rows) -> bool:
+def _is_numbering(line: int, rows: Lines) -> bool:
     """Whether a row counts its columns, as 0, 1, 2 or a run of years does, with numbers that the data does not use."""
     numbers = {column: cell for column, cell in enumerate(rows[line]) if is_value(cell)}
     if len(numbers) < 3 or not all(map(str.isdecimal, numbers.values())):
@@ -179,7 +179,7 @@ def _is_numbering(line: int, rows: Rows) -> bool:
     return unused and len({int(cell) - column for column, cell in numbers.items()}) == 1
 
 
-def _is_header(line: int, rows: Rows, measured: list[int], unit: str) -> bool:
+def _is_header(line: int, rows: Lines, measured: list[int], unit: str) -> bool:
     row = rows[line]
     recurring = _recurring(line, rows)
     new, old = list(recurring.values()).count(False), list(recurring.values()).count(True)

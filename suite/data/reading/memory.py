@@ -13,7 +13,7 @@ from suite.errors import InputError
 
 def paired(X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series]:
     """X and y in pandas, with as many rows each, in the same order."""
-    frame, labels = _frame(X), _series(y)
+    frame, labels = as_frame(X), _series(y)
     if len(frame) != len(labels):
         raise InputError(f"X has {len(frame):,} rows, but y has {len(labels):,} labels.")
     indexed = isinstance(X, pd.DataFrame | pd.Series) and isinstance(y, pd.DataFrame | pd.Series)
@@ -26,7 +26,7 @@ def paired(X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series]:
     return frame, labels
 
 
-def _frame(X: Any) -> pd.DataFrame:
+def as_frame(X: Any) -> pd.DataFrame:
     if len(shape := getattr(X, "shape", ())) == 2:
         check_shape(*shape)
     if isinstance(X, pd.DataFrame):
@@ -56,7 +56,7 @@ def _series(y: Any) -> pd.Series:
         return y
     if y is None or isinstance(y, str | Mapping) or np.isscalar(y):
         raise InputError(f"y must hold one label per row, not {y!r:.60}.")
-    frame = _frame(y) if not isinstance(y, pd.Categorical) else pd.DataFrame({"x0": y})
+    frame = as_frame(y) if not isinstance(y, pd.Categorical) else pd.DataFrame({"x0": y})
     if frame.shape[1] > 1:
         raise InputError(f"y has {frame.shape[1]} columns. It must hold one label per row.")
     labels = frame.iloc[:, 0] if frame.shape[1] else pd.Series([], dtype=object)

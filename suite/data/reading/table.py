@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from suite.data.reading.cells import Cells, from_frame, is_declared, to_column, to_text
+from suite.data.reading.column_format import ColumnFormat
 from suite.data.reading.features import Context, type_features
 from suite.data.reading.files import read_cells
 from suite.data.reading.labels import compare_classes, spelled_like, to_labels
@@ -29,7 +30,9 @@ class Labelled:
     rows: np.ndarray  # each row's position among the data rows, counted on through several files
     unlabelled: int
     notes: tuple[str, ...]
+    formats: dict[str, ColumnFormat]  # how each feature was written
     header: tuple[str, ...] = ()  # a file's columns, the target among them
+    given_labels: dict[str, Any] = field(default_factory=dict)  # in memory, each label as it stands in y
 
 
 def read_table(
@@ -74,7 +77,9 @@ def from_memory(X: Any, y: Any) -> Labelled:
     frame, labels = paired(X, y)
     labels = labels.reset_index(drop=True).rename("target" if labels.name is None else str(labels.name))
     context = Context(lambda row: f"row {row}", has_options=False)
-    return _label(from_frame(frame).frame.reset_index(drop=True), to_column(labels), context)
+    table = _label(from_frame(frame).frame.reset_index(drop=True), to_column(labels), context)
+    firsts = table.labels.drop_duplicates()
+    return replace(table, given_labels=dict(zip(firsts, labels.iloc[table.rows[firsts.index]].tolist(), strict=True)))
 
 
 @contextmanager
@@ -128,7 +133,7 @@ def _label(frame: pd.DataFrame, target: pd.Series, context: Context) -> Labelled
     context.notes.extend(notes)
     if labels.hasnans:
         frame, labels = frame[labels.notna()], labels.dropna()
-    features = type_features(frame, context)
+    features, formats = type_features(frame, context)
     return Labelled(
         features=features.reset_index(drop=True),
         labels=labels.astype(str).reset_index(drop=True),
@@ -136,4 +141,5 @@ def _label(frame: pd.DataFrame, target: pd.Series, context: Context) -> Labelled
         rows=labels.index.to_numpy(),
         unlabelled=len(target) - len(labels),
         notes=tuple(context.notes),
+        formats=formats,
     )

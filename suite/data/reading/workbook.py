@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from suite.data.reading.body import find_body, name_columns
 from suite.data.reading.cells import Cells, to_column
-from suite.data.reading.header import SAMPLE_ROWS, Rows, find_head, first_rows
+from suite.data.reading.header import SAMPLE_ROWS, Lines, find_head, first_rows
 from suite.data.reading.layout import Layout
 from suite.data.reading.limits import check_shape
 from suite.data.reading.names import fold, tidy
@@ -53,7 +53,7 @@ def _sheets(book: CalamineWorkbook, wanted: str | None) -> dict[str, list[list]]
     return sheets
 
 
-def _choose(samples: dict[str, Rows], target: str | int) -> str:
+def _choose(samples: dict[str, Lines], target: str | int) -> str:
     """The one sheet with a table in it or, among several, the one that has the target among its column names."""
     filled = [name for name, rows in samples.items() if rows]
     if not filled:
@@ -67,7 +67,7 @@ def _choose(samples: dict[str, Rows], target: str | int) -> str:
     return choices[0]
 
 
-def _has_column(rows: Rows, target: str | int) -> bool:
+def _has_column(rows: Lines, target: str | int) -> bool:
     try:
         return fold(str(target)) in map(fold, find_head(rows, target, None, "row").names)
     except InputError:

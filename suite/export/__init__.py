@@ -1,0 +1,1 @@
+"""An algorithm, refitted on all rows, as one scikit-learn Pipeline and as a file."""
