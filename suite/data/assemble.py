@@ -55,7 +55,8 @@ def assemble(contents: Contents, spec: DatasetSpec, raw: bool) -> TableDataset:
     division = stated_division(contents, spec, matrix, labels, useless)
     if measured and division.folds is None:
         division = safe_division(division, contents, spec, matrix, useless)
-    if more := {name: reason for name, reason in division.dropped.items() if name not in kept}:
+    more = {name: reason for name, reason in division.dropped.items() if name not in kept}
+    if more:
         dropped |= more
         features = _without(contents, dropped)
         encoding, matrix = encode(features, texts)

@@ -52,7 +52,8 @@ def of_files(spec: DatasetSpec, folder: Path) -> Contents:
         raise InputError(f"{spec.path} needs a target: the column to predict, by name or position (-1 is the last).")
     if spec.dev and not spec.test:
         raise InputError(f"{spec.path} has a dev file, so it needs a test file too.")
-    layout = Layout(**{key: str(value) for key in LAYOUT_KEYS if (value := getattr(spec, key)) is not None})
+    options = {key: getattr(spec, key) for key in LAYOUT_KEYS}
+    layout = Layout(**{key: str(value) for key, value in options.items() if value is not None})
     paths = [folder / Path(path).expanduser() for path in (spec.path, spec.test, spec.dev) if path is not None]
     table, files = read_table(paths, spec.target, layout, [*spec.drop, spec.group, spec.order, spec.folds_column])
     test, dev = (np.flatnonzero(files == number) if number < len(paths) else None for number in (1, 2))

@@ -37,7 +37,7 @@ class Strata:
 
     labels: np.ndarray
     groupings: tuple[np.ndarray, ...] = ()
-    """Group numbers. Folds follow the first; no group of any is on both sides."""
+    """Each gives every row a group number. Folds follow the first; no group of any is on both sides."""
     times: np.ndarray | None = None
     margin: float = 0
     """In time order, this share of a stretch is left out before the test rows, whose neighbours it holds."""
@@ -47,7 +47,7 @@ class Strata:
         return type(self)(self.labels[rows], tuple(grouping[rows] for grouping in self.groupings), times, self.margin)
 
     def apart_from(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        """The training rows that are bound to no test row."""
+        """The training rows that are in no group with a test row."""
         for grouping in self.groupings:
             train = train[~np.isin(grouping[train], grouping[test])]
         return train

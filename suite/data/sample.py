@@ -1,4 +1,4 @@
-"""What every dataset offers, and the rows that it hands to one split."""
+"""The interface of a dataset, generated or read, and the rows that it gives for one split."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol

@@ -45,6 +45,10 @@ class DatasetSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_default
     sheet: str | int | None = None
     dates: str | None = None
 
+    def __post_init__(self) -> None:
+        if isinstance(self.folds, str | int) and str(self.folds).isdecimal():
+            raise ValueError(f"folds takes the name of a column. For {self.folds} folds, give splits instead")
+
     @property
     def folds_column(self) -> str | int | None:
         return self.folds if isinstance(self.folds, str | int) else None

@@ -70,7 +70,7 @@ def refit(plan: Plan, dataset: str, algorithm: str, part: str = MAIN) -> Pipelin
             model = WithLabels(ready(trial.recipe, split, trial.settings), labels)
             seed_globals(split.seed)
             pipeline = Pipeline([*steps, ("model", model)])
-            return pipeline.fit(getattr(features, "iloc", features)[rows], labels[split.y_train])
+            return pipeline.fit(features[rows] if issparse(features) else features.iloc[rows], labels[split.y_train])
         except Skipped as reason:
             raise InputError(f"{algorithm} cannot be fitted on {dataset}: {reason}.") from None
 
@@ -109,6 +109,7 @@ def _trial(plan: Plan, dataset: str, algorithm: str, part: str) -> Trial:
 
 
 def _objection(plan: Plan, trial: Trial) -> str:
+    """Why the trial's algorithm cannot be refitted, if it cannot."""
     if plan.datasets[trial.dataset].facts.generated:
         return f"{trial.dataset} is a generator, so it has no rows of its own to refit a model on."
     if trial.recipe.saved:
@@ -117,7 +118,9 @@ def _objection(plan: Plan, trial: Trial) -> str:
         return f"{trial.algorithm} is a validation curve, so it has no one set of parameters."
     if trial.search:
         return f"{trial.algorithm} takes each split's parameters from another part, so it has none for all rows."
-    return trial.skip and f"{trial.algorithm} is skipped: {trial.skip}."
+    if trial.skip:
+        return f"{trial.algorithm} is skipped: {trial.skip}."
+    return ""
 
 
 def _require_unchanged(name: str, features: pd.DataFrame, table: TableDataset) -> None:

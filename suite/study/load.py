@@ -169,8 +169,9 @@ def _validate_parts(tables: Tables) -> None:
     origins = {name: part.get("params_from", []) for name, part in {MAIN: tables, **tables.get("part", {})}.items()}
     searches = [name for name, origin in origins.items() if not origin]
     for origin in origins.values():
-        for name in {origin} - {*searches} if isinstance(origin, str) else {*origin} - {*searches}:
-            raise unknown("part to take parameters from", name, searches)
+        for name in [origin] if isinstance(origin, str) else origin:
+            if name not in searches:
+                raise unknown("part to take parameters from", name, searches)
 
 
 def _validate(value: Any, kind: inspect.Type, where: str) -> None:
@@ -200,4 +201,4 @@ def _validate(value: Any, kind: inspect.Type, where: str) -> None:
                 msgspec.convert(value, kind.cls)
             except msgspec.ValidationError as error:
                 problem, _, key = str(error).replace("`", "").replace(" | null", "").partition(" - at $.")
-                raise InputError(f"{place}{key}{key and ': '}{problem}") from None
+                raise InputError(f"{place}{key}: {problem}" if key else f"{place}{problem}") from None

@@ -98,6 +98,7 @@ def test_a_search_follows_time_where_the_splitter_does():
     [
         ({"splits": [(np.arange(60), np.arange(50, 90))]}, "tests on 10 rows that it trains on"),
         ({"splits": [(np.arange(60), np.arange(60, 91))]}, "out of bounds"),
+        ({"keys": {"folds": 2}}, "For 2 folds, give splits"),
         ({"splits": []}, "gives no splits"),
         ({"splits": cv.KFold(), "repeats": 2}, "no repeats"),
         ({"splits": cv.KFold(), "labels": [None, *Y[1:]]}, "1 have no label"),
