@@ -25,7 +25,9 @@ app = typer.Typer(
 
 @app.command()
 def run(
-    source: Annotated[str | None, typer.Argument(metavar="[STUDY|TABLE]", help=f"{STUDY_HELP} quick.")] = None,
+    sources: Annotated[
+        list[str] | None, typer.Argument(metavar="[STUDY|TABLE...|FOLDER]", help=f"{STUDY_HELP} quick.")
+    ] = None,
     target: Annotated[Text, option("COLUMN", "A table's label column: a name, or a position (-1 is the last).")] = None,
     algorithms: Annotated[Text, option("A,B", "Only these algorithms.")] = None,
     datasets: Annotated[Text, option("A,B", "Only these datasets.")] = None,
@@ -48,6 +50,7 @@ def run(
     group: Annotated[Text, option("COLUMN", "Keep rows with one value, or one part of a key, on one side.")] = None,
     order: Annotated[Text, option("COLUMN|file", "A time: train on earlier rows and test on later ones.")] = None,
     split: Annotated[Text, option("safe|random", "random shuffles rows even where they depend on each other.")] = None,
+    folds: Annotated[Text, option("COLUMN", "Your own folds: each value names one fold's test rows.")] = None,
     test: Annotated[Text, option("FILE", "Ready-made test rows.")] = None,
     dev: Annotated[Text, option("FILE", "Ready-made dev rows.")] = None,
     separator: Annotated[Text, option("MARK", "What separates a table's cells.")] = None,
@@ -61,6 +64,7 @@ def run(
     timeout: Annotated[float | None, option("SECONDS", "Stop any fit that takes longer (600).")] = None,
     scheduler: Annotated[Text, option("ADDRESS", "Run on this Dask scheduler's workers.")] = None,
     save_baseline: Annotated[Path | None, option("FILE", "Also store the scores for `check --base FILE`.")] = None,
+    save_model: Annotated[Path | None, option("FILE", "Refit the best algorithm on all rows, for joblib.load.")] = None,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write the results only.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
 ) -> None:
@@ -69,9 +73,9 @@ def run(
 
     table: dict[str, Any] = {"target": target, "drop": drop, "keep": keep, "positive": positive, "group": group}
     table |= {"order": order, "split": split, "test": test, "dev": dev, "separator": separator, "decimal": decimal}
-    table |= {"encoding": encoding, "header": header, "sheet": sheet, "dates": dates}
+    table |= {"encoding": encoding, "header": header, "sheet": sheet, "dates": dates, "folds": folds}
     study = running.study_of(
-        source,
+        sources or [],
         {key: value for key, value in table.items() if value not in (None, [])},
         algorithms=names(algorithms),
         datasets=names(datasets),
@@ -90,7 +94,7 @@ def run(
         running.show_plan(study)
     else:
         with output_folder(out, f"run-{study.name}") as folder:
-            raise typer.Exit(running.run(study, folder, workers, scheduler, not no_report, save_baseline))
+            raise typer.Exit(running.run(study, folder, workers, scheduler, not no_report, save_baseline, save_model))
 
 
 @app.command()

@@ -13,28 +13,30 @@ from suite.report.ranking_tables import leaderboards
 from suite.results.baseline import require_replaceable, write_baseline
 from suite.results.files import claim
 from suite.results.schema import FAILURES, Run
-from suite.study.load import choose_study, load_study
+from suite.study.load import choose_study, load_study, study_of_tables
 from suite.study.spec import Study
 
 MOST_FAULTS_SHOWN = 10
 
 
-def study_of(source: str | None, table: dict[str, Any], **overrides: Any) -> Study:
-    """`table` holds the options that describe a table; with any of them, the source is one."""
+def study_of(sources: list[str], table: dict[str, Any], **overrides: Any) -> Study:
+    """`table` holds the options that describe a table; with any of them, the sources are tables or folders."""
+    if not table and len(sources) > 1:
+        raise InputError("Name one study, or give --target COLUMN if these are tables.")
     if not table:
-        source = choose_study(source, "quick")
+        source = choose_study(sources[0] if sources else None, "quick")
         terminal.say(f"Study: {source}")
         return load_study(source, **overrides)
-    if source is None or "target" not in table or source.lower().endswith(".toml"):
+    if not sources or "target" not in table or any(each.lower().endswith(".toml") for each in sources):
         raise InputError(
             f"--{next(iter(table))} describes a table, as in: clfbench run TABLE --target COLUMN. "
             "A study sets it under [dataset.NAME]."
         )
-    name = Path(Path(source).name.removesuffix(".gz")).stem
-    if overrides["datasets"]:
-        overrides["datasets"] = list(dict.fromkeys([name, *overrides["datasets"]]))
-    terminal.say(f"Table: {source}")
-    return load_study(None, name=name, dataset={name: {"path": source, **table}}, **overrides)
+    study, passed_over = study_of_tables(sources, table, **overrides)
+    terminal.say(f"{'Table' if len(study.dataset) == 1 else 'Tables'}: {', '.join(sources)}")
+    if passed_over:
+        terminal.say(f"Not taken for tables: {', '.join(path.name for path in passed_over)}")
+    return study
 
 
 def _show_tables(datasets: dict[str, Dataset]) -> None:
@@ -67,7 +69,15 @@ def show_plan(study: Study) -> None:
     terminal.say(f"\nIn all: {cases:,} cases, {len(trials):,} rows, {tuned:,} of them with a search. Nothing was run.")
 
 
-def run(study: Study, out: Path, workers: int | None, scheduler: str | None, page: bool, baseline: Path | None) -> int:
+def run(
+    study: Study,
+    out: Path,
+    workers: int | None,
+    scheduler: str | None,
+    page: bool,
+    baseline: Path | None,
+    model: Path | None = None,
+) -> int:
     """Gives the exit code."""
     from suite.runner.sweep import sweep
     from suite.study.plan import make_plan
@@ -75,6 +85,11 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
     if baseline:
         require_replaceable(baseline)
     plan = make_plan(study)
+    if model:
+        from suite.export import model_file, refit
+
+        model_file.require_replaceable(model)
+        refit.require_one_model(plan)
     claim(out, ["index.html", "report.md"] if page else [])
     _show_tables(plan.datasets)
     try:
@@ -98,6 +113,10 @@ def run(study: Study, out: Path, workers: int | None, scheduler: str | None, pag
         terminal.say(f"Baseline: {baseline}")
     if page:
         report(finished, out, analyses, workers)
+    if model:
+        best, pipeline = refit.refit_best(plan, finished)
+        model_file.save_model(pipeline, model)
+        terminal.say(f"Model: {model} ({best}, refitted on all rows)")
     return int(not faults.empty)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import cloudpickle
 
 from suite.algorithms.recipe import Recipe
+from suite.data.stored import for_other_machines
 from suite.errors import InputError
 from suite.measure.case import Outcome
 from suite.runner import provenance, sources
@@ -56,8 +58,9 @@ class Cluster:
         for address, objection in self._client.run(expected.objection).items():
             if objection:
                 raise InputError(f"Worker {address} is refused: {objection}.")
+        sent = replace(workload, datasets=for_other_machines(workload.datasets))
         name = f"clfbench-{uuid.uuid4().hex}"
-        self._client.register_plugin(remote.Workbench(cloudpickle.dumps(workload), expected), name=name)
+        self._client.register_plugin(remote.Workbench(cloudpickle.dumps(sent), expected), name=name)
         try:
             self._drain(name, Queue(workload.trials, record, BATCH_SECONDS), tick)
         finally:

@@ -21,7 +21,7 @@ def with_searches(
     def test_rows(dataset: str, cut: Cut) -> frozenset[int]:
         """None of a generator's, which draws each split afresh."""
         generated = datasets[dataset].facts.generated
-        positions = None if generated else datasets[dataset].sample(cut).test.positions
+        positions = None if generated else datasets[dataset].partition(cut).test.positions
         return frozenset(() if positions is None else positions.tolist())
 
     def held_out(trial: Trial) -> frozenset[int]:
