@@ -12,7 +12,8 @@ from sklearn.metrics import balanced_accuracy_score
 import suite
 from suite.analysis.cases import parts
 from suite.report.findings import findings
-from suite.analysis.leaderboard import leaderboards
+from suite.analysis.answers import analyse
+from suite.report.ranking_tables import leaderboards
 from suite.analysis.ranking import rankings
 from suite.analysis.recalls import need_pooling, pooled
 
@@ -53,7 +54,7 @@ def ran(tmp_path):
 
 
 def by_algorithm(run):
-    [board] = leaderboards(run)
+    [board] = leaderboards(analyse(run)[0], scores=())
     return {row[0]: dict(zip(board.header, row, strict=True)) for row in board.rows}
 
 
@@ -64,7 +65,7 @@ def test_a_rare_class_is_ranked_by_auc(ran):
 
 
 def test_a_named_metric_stands(ran):
-    assert leaderboards(ran(rare_class(), metric="balanced_accuracy"))[0].header[1] == "Balanced accuracy"
+    assert leaderboards(analyse(ran(rare_class(), metric="balanced_accuracy"))[0], scores=())[0].header[1] == "Balanced accuracy"
 
 
 def test_a_run_stored_without_the_default_keeps_its_metric(ran, tmp_path):
@@ -73,7 +74,7 @@ def test_a_run_stored_without_the_default_keeps_its_metric(ran, tmp_path):
     facts = json.loads(path.read_text())
     del facts["parts"]["main"]["default_metric"]
     path.write_text(json.dumps(facts))
-    assert leaderboards(suite.load(tmp_path / "out"))[0].header[1] == "Balanced accuracy"
+    assert leaderboards(analyse(suite.load(tmp_path / "out"))[0], scores=())[0].header[1] == "Balanced accuracy"
 
 
 def test_each_dataset_has_its_own_default(ran):

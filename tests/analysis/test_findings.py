@@ -10,15 +10,16 @@ from scipy import stats
 from suite.analysis import history
 from suite.analysis.cases import parts
 from suite.report.findings import findings
-from suite.analysis.leaderboard import leaderboards
+from suite.analysis.answers import analyse
+from suite.report.ranking_tables import leaderboards
 from suite.analysis.replication import replications
 from suite.results.schema import COLUMNS, HISTORY, PENDING, Published
 
 
 def test_the_terminal_imports_nothing_slow():
-    code = "import sys, suite.report.findings, suite.analysis.leaderboard, suite.report; print(*sys.modules)"
+    code = "import sys, suite.report.findings, suite.report.ranking_tables; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"matplotlib", "sklearn"} & set(loaded)
+    assert not {"vl_convert", "sklearn"} & set(loaded)
 
 
 def test_a_partial_run_and_a_giveaway_come_first(run_of, scored):
@@ -59,7 +60,7 @@ def test_the_leaderboard_is_of_the_largest_size_that_was_tried(run_of, scored):
     rows = scored({"a": [0.6]}, n_samples=10) + scored({"a": [0.7]}, n_samples=100)
     rows += scored({"a": [None]}, n_samples=1000, status="skipped")
     rows += scored({"a": [0.1]}, n_samples=5000, part="other")
-    [board] = leaderboards(run_of(rows))
+    [board] = leaderboards(analyse(run_of(rows))[0], scores=())
     assert "100 training rows" in board.title and board.rows[0][1] == "0.700"
 
 
@@ -97,7 +98,7 @@ def tracked(run_of):
 
 
 def test_a_history_shows_its_newest_step_as_a_sweep(tracked):
-    assert [(row[0], row[1]) for row in leaderboards(tracked)[0].rows] == [("adaboost", "0.810"), ("tree", "–")]
+    assert [(row[0], row[1]) for row in leaderboards(analyse(tracked)[0], scores=())[0].rows] == [("adaboost", "0.810"), ("tree", "–")]
 
 
 def test_a_history_is_put_in_order(tracked):

@@ -12,8 +12,7 @@ from suite.analysis.influence import influence
 from suite.analysis.intervals import binomial, single_split_range
 from suite.analysis.paired import Gap
 from suite.analysis.ranking import rankings
-from suite.analysis.ranks import critical_difference, friedman
-from suite.analysis.scaling import exponent, forecast, pareto
+from suite.analysis.scaling import exponent, pareto
 from suite.metrics import METRICS, Answers, tally
 from suite.results.schema import DatasetFacts
 
@@ -107,20 +106,6 @@ def test_equal_scores_on_few_rows_still_leave_doubt(run_of, scored):
     assert runner_up(run).interval.low < 0.02
 
 
-def test_friedman_with_ties():
-    scores = np.random.default_rng(0).integers(5, size=(7, 4)) + np.arange(4)
-    ranks = stats.rankdata(scores, axis=1)
-    assert friedman(np.full((5, 3), 2.0)) == 1
-    assert friedman(ranks) == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue)
-
-
-@pytest.mark.parametrize("algorithms", [3, 10, 200])
-def test_critical_difference(algorithms):
-    q = stats.studentized_range.ppf(0.95, algorithms, np.inf) / np.sqrt(2)
-    expected = q * np.sqrt(algorithms * (algorithms + 1) / (6 * 14))
-    assert critical_difference(14, algorithms) == pytest.approx(expected, rel=1e-4)
-
-
 def timed(run_of, sizes, times):
     rows = [{"algorithm": "a", "n_samples": n, "fit_seconds": t} for n, t in zip(sizes, times, strict=True)]
     return parts(run_of(rows))[0].cases
@@ -131,11 +116,6 @@ def test_exponent(run_of):
     line = stats.linregress(np.log(sizes), np.log(times))
     slope, _, high = exponent(timed(run_of, sizes, times), "n_samples", "fit_seconds")
     assert (slope, high - slope) == pytest.approx((line.slope, line.stderr * stats.t.ppf(0.975, 2)))
-
-
-def test_forecast_follows_a_steep_trend_and_distrusts_a_flat_one(run_of):
-    assert forecast(timed(run_of, [1, 10, 100, 1000], [1, 1, 100, 1e4])) == pytest.approx((1e6, 1e6))
-    assert forecast(timed(run_of, [10, 100], [3, 2])) == pytest.approx((2, 20))
 
 
 def test_pareto_front():
@@ -149,7 +129,7 @@ def test_curves(decimals):
     chance = (1 / (1 + np.exp(random.normal(size=3000) + 1 - 2 * labels))).round(decimals)
     splits = [{"labels": labels, "probabilities": np.column_stack([1 - chance, chance])}]
     assert metrics.auc(*curves.roc(splits, 1)) == pytest.approx(metrics.roc_auc_score(labels, chance), abs=0.002)
-    precision = curves.precision_recall(splits, 1)[1].mean()
+    precision = metrics.auc(*curves.precision_recall(splits, 1))
     assert precision == pytest.approx(metrics.average_precision_score(labels, chance), abs=0.003)
     observed, stated = calibration.calibration_curve(labels, chance, n_bins=10)
     assert np.array(curves.calibration(splits, 1)) == pytest.approx(np.array([stated, observed]))

@@ -10,11 +10,11 @@ from suite.analysis.cases import parts
 from suite.analysis.comparisons import with_the_best
 from suite.report.findings import findings
 from suite.analysis.intervals import Estimate
-from suite.analysis.leaderboard import board
+from suite.analysis.answers import analyse
 from suite.analysis.paired import Gap
 from suite.analysis.ranking import rankings
 from suite.report.wording import confidence, gap_span, p_value
-from suite.report.ranking_tables import gaps
+from suite.report.ranking_tables import gaps, leaderboards
 
 
 def erring(rows, wrong):
@@ -70,15 +70,15 @@ def test_intervals_verdicts_and_sentences_agree(predicted_run, scheme, algorithm
     for _ in range(25):
         right = {f"a{n}": random.random((5, 100)) < random.uniform(0.48, 0.66) for n in range(algorithms)}
         run = predicted_run(right | {"majority": [np.arange(100) % 2 == 0] * 5}, scheme=scheme, rows=500)
-        [part], [answer] = parts(run), findings(run)
-        [ranking] = rankings(part)
+        [analysis], [answer] = analyse(run), findings(run)
+        [ranking] = analysis.rankings
         verdicts = {}
-        for _, name, against, _, _, interval, p, verdict in gaps([ranking])[0].rows:
+        for _, name, against, _, _, interval, p, verdict in gaps(analysis).rows:
             low, high = (float(end.replace("−", "-")) for end in interval.split(" to "))
             assert verdict == ("better" if low > 0 else "worse" if high < 0 else "cannot tell")
             assert (verdict != "cannot tell") == (float(p.split()[-1]) < 0.05)
             verdicts[name, against] = verdict
-        best, *others = board(part, ranking).rows
+        best, *others = leaderboards(analysis)[0].rows
         for name, _, _, verdict, *_ in others:
             seen.add(verdict)
             assert verdict == verdicts[name, best[0]]

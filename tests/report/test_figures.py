@@ -1,26 +1,52 @@
-"""Figures show the numbers that they claim to."""
+"""Figures show the numbers that they claim to, however they are drawn."""
 
 import pytest
-from matplotlib.figure import Figure
 
-from suite.report.data_figures import MOST_BARS, distributions
-from suite.results.schema import DatasetFacts, Distribution
+from suite.report import marks
+from suite.report.converting import convert, converter
+from suite.report.data_charts import MOST_BARS, column_spec
+from suite.report.document import Panel
+from suite.report.drawing import Figure, as_json
+from suite.report.style import algorithm_key
+from suite.results.schema import Distribution
 
-
-def panel_of(distribution):
-    facts = DatasetFacts(checksum="", classes={"a": 1000, "b": 200}, columns=["x"], distributions={"x": distribution})
-    return distributions({"d": facts})[0].panels[1]
+CLASSES = {"a": 1000, "b": 200}
 
 
 def test_shares_are_of_the_whole_class_where_values_are_missing():
-    lines = panel_of(Distribution([[100, 400], [150, 50]], edges=[0, 1, 2])).lines
-    assert [max(line.y) for line in lines] == [0.4, 0.75]
+    records = column_spec("x", Distribution([[100, 400], [150, 50]], edges=[0, 1, 2]), CLASSES)["data"]["values"]
+    assert [record["y"] for record in records] == [0.1, 0.4, 0.75, 0.25]
 
 
 def test_the_commonest_categories_are_drawn_with_their_true_shares():
     names = [f"c{number:02}" for number in range(MOST_BARS + 1)]
-    panel = panel_of(Distribution([[1] + [10] * MOST_BARS] * 2, categories=names))
-    axes = Figure().subplots()
-    panel.paint(axes)
-    assert list(panel.x.ticks.values()) == names[1:]
-    assert [bar.get_height() for bar in axes.patches] == pytest.approx([0.01] * MOST_BARS + [0.05] * MOST_BARS)
+    records = column_spec("x", Distribution([[1] + [10] * MOST_BARS] * 2, categories=names), CLASSES)["data"]["values"]
+    assert [record["x"] for record in records] == names[1:] * 2
+    assert [record["y"] for record in records] == pytest.approx([0.01] * MOST_BARS + [0.05] * MOST_BARS)
+
+
+def flat_lines():
+    specs = {}
+    for height in (1e-7, 0.5, 3e4):
+        records = [{"name": "a", "x": x, "y": height} for x in (1, 2)]
+        spec = marks.lines([], records, marks.Axis("日本語\x00"), marks.axis_of("fit_seconds"), algorithm_key("a"))
+        specs[str(height)] = as_json(Figure("", [Panel(spec)], 1).spec)
+    return specs
+
+
+def test_figures_are_the_same_in_this_process_and_in_others():
+    with converter(2) as start:
+        files = start(flat_lines())()
+    assert files == convert(flat_lines())
+    assert files["0.5.pdf"].startswith(b"%PDF") and b">500ms<" in files["0.5.svg"]
+
+
+def test_a_drawing_process_that_fails_gives_a_message():
+    with pytest.raises(ChildProcessError, match="draws the figures stopped"), converter(2) as start:
+        start({"broken": "{"})()
+
+
+def test_an_algorithm_keeps_its_colour_in_every_report():
+    few, many = algorithm_key(["mine", "svc"]), algorithm_key(["knn", "other", "svc", "mine", *map(str, range(40))])
+    assert [few[name].colour for name in few] == [many[name].colour for name in few]
+    assert len(set(many.values())) == len(many)

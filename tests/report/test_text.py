@@ -5,8 +5,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from suite.report.style import styles
-from suite.report.text import latex, markdown, shortened
+from suite.report.latex import escaped
+from suite.report.text import markdown, shortened
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 TEXT = st.text("ab1 _*`[]()<>&|\\$#~!-+=.:;", min_size=1, max_size=12).map(str.strip).filter(bool)
@@ -27,13 +27,9 @@ def test_ordinary_names_stay_readable():
 
 
 def test_latex():
-    assert latex("[a] $x_1$ & 50%\n\\input{f}") == r"{[}a{]} \$x\_1\$ \& 50\% \textbackslash{}input\{f\}"
+    assert escaped("[a] $x_1$ & 50%\n\\input{f}") == r"{[}a{]} \$x\_1\$ \& 50\% \textbackslash{}input\{f\}"
+    assert escaped("≥50K Ürgüp") == r"$\geq$50K \"{U}rg\"{u}p"
 
 
 def test_shortened_names_keep_their_ends():
     assert shortened("measurement of length 12", 10) == "measur… 12"
-
-
-def test_algorithms_differ_in_colour_or_marker():
-    looks = styles([*map(str, range(100)), "majority"])
-    assert len({(style.color, style.marker) for style in looks.values()}) == 101
