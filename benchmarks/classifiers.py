@@ -56,6 +56,9 @@ class Score(Benchmark):
         return self.data.error(self.model, "auc")
 
 
+suite.track_metrics(Score, STUDY)  # and any other metric that the study names
+
+
 class Memory(Benchmark):
     """What a fit adds to the peak. asv's own peakmem would count the whole process."""
 

@@ -16,6 +16,8 @@ def _skip(*arguments, **options):
 
 def study_of(params, grids=None):
     """A study of the algorithms and datasets that the commit has. asv skips the cases of any others."""
+    if not hasattr(suite, "track_metrics"):
+        suite.track_metrics = lambda benchmarks, study: None
     if getattr(suite, "load_case", _skip) is _skip:
         suite.load_case = suite.load_search = _skip
         return {}

@@ -5,7 +5,7 @@ call. The definitions are scikit-learn's, with an undefined precision, recall or
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -64,6 +64,24 @@ def f1(counts: Tally, average: Average) -> np.ndarray:
     return _averaged(2 * counts.hits, counts.actual + counts.called, counts, average)
 
 
+def mcc(counts: Tally) -> np.ndarray:
+    """Matthews' correlation coefficient. It is 0 where the truth or the predictions hold a single class."""
+    actual, called = counts.actual.astype(float), counts.called.astype(float)
+    rows = actual.sum(-1)
+    covariance = counts.hits.sum(-1) * rows - (actual * called).sum(-1)
+    variances = (rows**2 - (actual**2).sum(-1)) * (rows**2 - (called**2).sum(-1))
+    return covariance / np.sqrt(np.maximum(variances, 1))
+
+
+def average_precision(is_positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The mean precision at the threshold of each positive row. NaN without rows of both kinds."""
+    positives, every = np.sort(scores[is_positive]), np.sort(scores)
+    if not 0 < len(positives) < len(every):
+        return np.asarray(np.nan)
+    hits, flagged = len(positives) - positives.searchsorted(positives), len(every) - every.searchsorted(positives)
+    return (hits / flagged).sum() / len(positives)
+
+
 def auc(is_positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The chance that a positive row outscores a negative one, ties counting half. NaN without rows of both kinds."""
     if scores.ndim > 1:
@@ -84,14 +102,21 @@ class Answers:
     scores: np.ndarray | None = None
     """One column per class: probabilities or decision values."""
     probabilities: bool = False
+    predicted: np.ndarray | None = None
+    classes: tuple[str, ...] = ()
+    """The label of each class number. Only a user's own metric reads these two."""
 
 
-def _mean_auc(answers: Answers) -> float:
-    """Each class against the rest, over the classes that these rows hold."""
-    if answers.scores is None:
-        return np.nan
-    classes = np.flatnonzero(answers.counts.actual) if isinstance(answers.average, str) else [answers.average]
-    return sum(float(auc(answers.labels == c, answers.scores[:, c])) for c in classes) / len(classes)
+def _against_the_rest(score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[[Answers], float]:
+    """The score of the positive class. Without one, its mean over the classes that these rows hold."""
+
+    def mean(answers: Answers) -> float:
+        if answers.scores is None:
+            return np.nan
+        classes = np.flatnonzero(answers.counts.actual) if isinstance(answers.average, str) else [answers.average]
+        return sum(float(score(answers.labels == c, answers.scores[:, c])) for c in classes) / len(classes)
+
+    return mean
 
 
 def _probability_loss(loss: Callable[[np.ndarray], np.ndarray]) -> Callable[[Answers], float]:
@@ -120,7 +145,7 @@ _EPSILON = np.finfo(float).eps
 METRICS = {
     "accuracy": Metric("accuracy", lambda a: accuracy(a.counts)),
     "f1": Metric("F1", lambda a: f1(a.counts, a.average)),
-    "auc": Metric("AUC", _mean_auc, needs_scores=True),
+    "auc": Metric("AUC", _against_the_rest(auc), needs_scores=True),
     "precision": Metric("precision", lambda a: precision(a.counts, a.average)),
     "recall": Metric("recall", lambda a: recall(a.counts, a.average)),
     "f1_weighted": Metric("weighted F1", lambda a: f1(a.counts, "weighted")),
@@ -131,7 +156,48 @@ METRICS = {
     "cross_entropy": Metric(
         "cross-entropy", _probability_loss(lambda p: -np.log(p.clip(_EPSILON))), False, True, (0.0, np.inf)
     ),
+    "average_precision": Metric("average precision", _against_the_rest(average_precision), needs_scores=True),
+    "mcc": Metric("MCC", lambda a: mcc(a.counts), bounds=(-1.0, 1.0)),
 }
+"""The built-in metrics, each of which is a column of every run."""
+
+ALIASES = {"roc_auc": "auc", "roc_auc_ovr": "auc", "matthews_corrcoef": "mcc", "neg_log_loss": "cross_entropy"}
+"""scikit-learn's names for built-in metrics."""
+
+COUNTED: dict[str, tuple[str, Average]] = {
+    **{f"{name}_micro": ("accuracy", "macro") for name in ("f1", "precision", "recall")},
+    **{f"{name}_macro": (name, "macro") for name in ("f1", "precision", "recall")},
+    **{f"{name}_weighted": (name, "weighted") for name in ("f1", "precision", "recall")},
+}
+"""scikit-learn's names for averages over the classes, each with the built-in metric and the average that give it."""
+
+
+def _variant(label: str, name: str, average: Average) -> Metric:
+    return Metric(label, lambda answers: METRICS[name].compute(replace(answers, average=average)))
+
+
+VARIANTS = {name: _variant(name, *how) for name, how in COUNTED.items() if name not in METRICS}
+"""Scorers of scikit-learn's that are computed here, which is much faster. They are columns only where asked for."""
+
+
+def column_of(name: str) -> str:
+    """The column of results that holds a metric."""
+    return ALIASES.get(name, name)
+
+
+def metric_of(metric: str | Metric) -> Metric:
+    """A built-in metric by its name. Any other travels as itself."""
+    if isinstance(metric, Metric):
+        return metric
+    return METRICS[metric] if metric in METRICS else VARIANTS[metric]
+
+
+def attempt(metric: Metric, answers: Answers) -> tuple[float, str]:
+    """The score, or NaN and the reason. A user's metric that fails on some rows must not cost their other scores."""
+    try:
+        return float(metric.compute(answers)), ""
+    except Exception as error:  # noqa: BLE001
+        return np.nan, f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
 def _scores_pairs(model: Any) -> bool:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as oracle
 
-from suite.metrics import METRICS, Answers, f1, tally
+from suite.metrics import METRICS, Answers, average_precision, f1, mcc, tally
 
 
 def random_answers(seed, n_classes):
@@ -22,6 +22,7 @@ def test_every_metric_agrees_with_scikit_learn(seed, n_classes):
     labels, scores = said.labels, said.scores
     how = {"pos_label": said.average} if n_classes == 2 else {"average": "macro"}
     true_class = scores[np.arange(len(labels)), labels]
+    averaged = [said.average] if n_classes == 2 else range(n_classes)
     expected = {
         "accuracy": oracle.accuracy_score(labels, predicted),
         "balanced_accuracy": oracle.balanced_accuracy_score(labels, predicted),
@@ -34,8 +35,28 @@ def test_every_metric_agrees_with_scikit_learn(seed, n_classes):
         "mse": oracle.mean_squared_error(np.ones(len(labels)), true_class),
         "mae": oracle.mean_absolute_error(np.ones(len(labels)), true_class),
         "cross_entropy": oracle.log_loss(labels, scores),
+        "mcc": oracle.matthews_corrcoef(labels, predicted),
+        "average_precision": np.mean([oracle.average_precision_score(labels == c, scores[:, c]) for c in averaged]),
     }
     assert {name: float(metric.compute(said)) for name, metric in METRICS.items()} == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore:A single label was found")
+def test_mcc_and_average_precision_agree_on_tiny_lopsided_and_tied_rows():
+    random = np.random.default_rng(0)
+    for _ in range(150):
+        rows, n_classes = random.integers(1, 30), random.integers(2, 5)
+        labels, predicted = (random.choice(n_classes, rows, p=random.dirichlet([0.5] * n_classes)) for _ in range(2))
+        assert mcc(tally(labels, predicted, n_classes)) == pytest.approx(oracle.matthews_corrcoef(labels, predicted))
+        scores = random.normal(size=rows).round(random.integers(3))
+        both_kinds = 0 < (labels == 0).sum() < rows
+        expected = oracle.average_precision_score(labels == 0, scores) if both_kinds else np.nan
+        assert average_precision(labels == 0, scores) == pytest.approx(expected, nan_ok=True)
+
+
+def test_mcc_does_not_overflow_on_many_rows():
+    labels, predicted = np.random.default_rng(0).random((2, 300_000)) < [[0.5], [0.4]]
+    assert mcc(tally(labels, predicted, 2)) == pytest.approx(oracle.matthews_corrcoef(labels, predicted))
 
 
 def test_many_models_are_scored_at_once():

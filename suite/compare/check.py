@@ -1,6 +1,6 @@
 """A check from start to finish."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,12 +19,15 @@ from suite.compare.verdicts import Comparison, worst_first
 from suite.errors import InputError, unknown
 from suite.results.baseline import Baseline, baseline_of, read_baseline, rows_of
 from suite.results.folder import load
+from suite.results.further import Further
+from suite.results.rescoring import with_metric
 from suite.results.schema import Run
 from suite.results.shards import Row
 from suite.runner.on_side import SideRunner
 from suite.sides.needs import name_of
 from suite.sides.parsing import parse_sides
 from suite.sides.side import SideSpec, build_sides, is_clfbench
+from suite.study.metrics import further_metrics, named_metrics
 from suite.study.plan import open_datasets, sweeps
 from suite.study.spec import Study
 
@@ -38,8 +41,8 @@ class _Scored:
     rows: list[Row]
 
     @classmethod
-    def of(cls, label: str, results: Run | Baseline) -> "_Scored":
-        return cls(label, baseline_of(results) if isinstance(results, Run) else results, rows_of(results))
+    def of(cls, label: str, results: Run | Baseline, metrics: Iterable[str]) -> "_Scored":
+        return cls(label, baseline_of(results) if isinstance(results, Run) else results, rows_of(results, metrics))
 
 
 def check(
@@ -56,9 +59,9 @@ def check(
     named = dict.fromkeys([*ALGORITHMS, *(name for part in sweeps(study).values() for name in part.algorithm)])
     for name in study.check.algorithm.keys() - named:
         raise unknown("algorithm under [check.algorithm]", name, named)
-    own = _own_algorithms(study)
+    own, wanted, further = _own_algorithms(study), named_metrics(study), further_metrics(study)
     asked = dict(zip(("base", "head"), parse_sides(base, head, Path(study.folder), bool(own)), strict=True))
-    scored = {role: _stored(path) for role, path in asked.items() if isinstance(path, Path)}
+    scored = {role: _stored(path, wanted, further) for role, path in asked.items() if isinstance(path, Path)}
     specs = {role: spec for role, spec in asked.items() if isinstance(spec, SideSpec)}
     if bisecting:
         require_steps(list(specs.values()))
@@ -73,11 +76,12 @@ def check(
         if live:
             notify(f"Scoring {len(live[-1].plan.trials)} fits a side")
         for role, run in zip(runners, together(SideRunner.rows, live, live), strict=True):
-            scored[role] = _Scored.of(runners[role].side.label, run)
+            scored[role] = _Scored.of(runners[role].side.label, run, wanted)
 
         require_same_data(scored["base"].baseline, scored["head"].baseline)
         metrics = {name: part.measured_by for name, part in sweeps(study).items()}
-        verdicts = compare_rows(scored["base"].rows, scored["head"].rows, study.check, metrics)
+        facts = {name: each.facts for name, each in further.items()}
+        verdicts = compare_rows(scored["base"].rows, scored["head"].rows, study.check, metrics, facts)
         untimed = "" if len(live) == 2 else "a side is stored"
         if len(live) == 2:
             timer = Timer(live[0], live[1])
@@ -103,13 +107,16 @@ def check(
     )
 
 
-def _stored(path: Path) -> _Scored:
+def _stored(path: Path, wanted: list[str], further: dict[str, Further]) -> _Scored:
+    """A run's predictions are scored by the metrics as the study defines them now."""
     if not path.is_dir():
-        return _Scored.of(str(path), read_baseline(path))
+        return _Scored.of(str(path), read_baseline(path), wanted)
     run = load(path)
     if run.facts.partial:
         raise InputError(f"{path} is a partial run, so it cannot be a side. Finish it first.")
-    return _Scored.of(str(path), run)
+    for name, metric in further.items():
+        run = with_metric(run, name, metric)
+    return _Scored.of(str(path), run, wanted)
 
 
 def _own_algorithms(study: Study) -> list[str]:

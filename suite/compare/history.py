@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import msgspec
@@ -15,8 +16,8 @@ from suite.analysis.history import COMMITS, Series
 from suite.compare import trends
 from suite.compare.rows import compare_rows, judge_score
 from suite.compare.verdicts import STATUS, Verdict
-from suite.metrics import METRICS
-from suite.results.schema import CALL_TIMES, CASE, Case, Run
+from suite.metrics import METRICS, column_of
+from suite.results.schema import CALL_TIMES, CASE, MAIN, Case, MetricFacts, Run
 from suite.results.shards import Row
 from suite.study.tolerances import Tolerances
 
@@ -24,6 +25,8 @@ TRACKED_COSTS = [*CALL_TIMES, "search_seconds", "memory_bytes"]
 COST_OF_UNIT = {"seconds": "fit_seconds", "bytes": "memory_bytes"}
 """Whose tolerance a user's own benchmark gets."""
 _CHANGES = {"worse", "better", "broken", "fixed", "missing"}
+
+CompareRows = Callable[[list[Row], list[Row]], list[Verdict]]
 
 
 @dataclass(frozen=True)
@@ -69,34 +72,40 @@ class Review:
 def review(run: Run) -> list[Review]:
     """Scores across machines, then each machine's costs. It is empty for a run that is no history."""
     tolerances = msgspec.convert(run.facts.study.get("check", {}), Tolerances)
-    found = [
-        Review(one, "scores", score_changes(one, tolerances)) for one in history.series(run.rows, by_machine=False)
-    ]
+    scored = history.series(run.rows, by_machine=False)
+    ranking = column_of(run.facts.study.get("metric") or "accuracy")
+    found = [Review(one, "scores", score_changes(one, tolerances, ranking, run.facts.metrics)) for one in scored]
     others = run.rows.iloc[:0] if run.others is None else run.others
     found += [Review(one, "values", value_changes(one, tolerances)) for one in history.series(others, by_machine=False)]
     timed = history.series(run.rows) + history.series(others)
     return found + [Review(one, "costs", cost_changes(one, tolerances, len(timed))) for one in timed]
 
 
-def score_changes(series: Series, tolerances: Tolerances) -> list[Change]:
-    """Scores are seeded, so that one measurement of each is enough."""
-    steps = dict(zip(series.steps, _as_last_known(series), strict=True))
+def score_changes(
+    series: Series, tolerances: Tolerances, ranking: str = "accuracy", further: Mapping[str, MetricFacts] | None = None
+) -> list[Change]:
+    """Scores are seeded, so that one measurement of each is enough.
+
+    The study's `ranking` metric and the `further` ones, which are not built in, are judged beside the usual scores.
+    """
+    compare = partial(compare_rows, tolerances=tolerances, metrics={MAIN: ranking}, further=further)
+    steps = dict(zip(series.steps, _as_last_known(series, [*METRICS, *(further or {})]), strict=True))
     names, found = list(steps), []
     for before, after in pairwise(names):
-        for one in _compared(steps[before], steps[after], tolerances):
+        for one in _compared(steps[before], steps[after], compare):
             if one.kind in _CHANGES:
                 measured = steps[before][one.case]["measured"][one.measure]
                 found.append(Change(one.case, one.measure, one.kind, "step", measured, after, one.base, one.head))
 
     def is_back(change: Change, step: str) -> bool:
         assert isinstance(change.subject, Case), "only cases have scores"
-        then = _compared({change.subject: steps[change.before][change.subject]}, steps[step], tolerances)
+        then = _compared({change.subject: steps[change.before][change.subject]}, steps[step], compare)
         return not any(one.measure == change.measure and one.kind in _CHANGES for one in then)
 
     if series.over == COMMITS:  # Over versions every step counts, since a user may have any of them.
         found = _marking_undone(found, lambda first, later: is_back(first, later.after))
     starts = dict.fromkeys([names[0], *(series.tagged or ())[1:]])
-    return found + [drift for start in starts for drift in _score_drift(steps, start, found, tolerances)]
+    return found + [drift for start in starts for drift in _score_drift(steps, start, found, compare)]
 
 
 def _marking_undone(changes: list[Change], undoes: Callable[[Change, Change], bool]) -> list[Change]:
@@ -115,34 +124,34 @@ def _marking_undone(changes: list[Change], undoes: Callable[[Change, Change], bo
     return marked
 
 
-def _as_last_known(series: Series) -> list[dict[Case, Row]]:
+def _as_last_known(series: Series, scores: list[str]) -> list[dict[Case, Row]]:
     """Each step's rows. What asv did not run at a step keeps its value, and `measured` says where that is from."""
     known: dict[Case, Row] = {}
     steps = []
     for step, rows in series.steps.items():
         known = dict(known)
-        for row in rows[[*CASE, "split", "status", "reason", "unmeasured", *METRICS]].to_dict("records"):
+        for row in rows[[*CASE, "split", "status", "reason", "unmeasured", *scores]].to_dict("records"):
             if row["status"] != "skipped":
                 earlier = known.get(Case.of(row), {})
                 kept = {name: earlier[name] for name in row["unmeasured"].split() if name in earlier}
                 known[Case.of(row)] = {str(name): value for name, value in row.items()} | kept
                 known[Case.of(row)]["measured"] = {
-                    name: earlier["measured"][name] if name in kept else step for name in (STATUS, *METRICS)
+                    name: earlier["measured"][name] if name in kept else step for name in (STATUS, *scores)
                 }
         steps.append(known)
     return steps
 
 
-def _compared(base: dict[Case, Row], head: dict[Case, Row], tolerances: Tolerances) -> list[Verdict]:
+def _compared(base: dict[Case, Row], head: dict[Case, Row], compare: CompareRows) -> list[Verdict]:
     """Of the cases that both have. One that broke or was mended gets one verdict, and not one for each score."""
     shared = [case for case in base if case in head]
-    verdicts = compare_rows([base[case] for case in shared], [head[case] for case in shared], tolerances)
+    verdicts = compare([base[case] for case in shared], [head[case] for case in shared])
     whole = {one.case: Verdict(one.case, STATUS, one.kind) for one in verdicts if one.kind in ("broken", "fixed")}
     return [*whole.values(), *(one for one in verdicts if one.case not in whole)]
 
 
 def _score_drift(
-    steps: dict[str, dict[Case, Row]], start: str, changes: list[Change], tolerances: Tolerances
+    steps: dict[str, dict[Case, Row]], start: str, changes: list[Change], compare: CompareRows
 ) -> list[Change]:
     """What has moved past the tolerance since a step, beyond what the steps that passed it account for."""
     names = list(steps)[list(steps).index(start) :]
@@ -153,9 +162,10 @@ def _score_drift(
     # A case's own first step, for one that is newer than the start.
     first = {case: name for name in reversed(names) for case, row in steps[name].items() if row["status"] == "ok"}
     found = []
-    for one in _compared({case: steps[name][case] for case, name in first.items()}, steps[names[-1]], tolerances):
+    for one in _compared({case: steps[name][case] for case, name in first.items()}, steps[names[-1]], compare):
         if one.base is not None and one.head is not None and one.kind != "same":
-            rest = judge_score(one.case, one.measure, one.base, one.head - stepped[one.key], one.tolerance or 0)
+            unstepped = one.head - stepped[one.key]
+            rest = judge_score(one.case, one.measure, one.base, unstepped, one.tolerance or 0, one.higher_is_better)
             if rest.kind == one.kind:
                 found.append(
                     Change(one.case, one.measure, one.kind, "drift", first[one.case], names[-1], one.base, one.head)

@@ -10,8 +10,9 @@ import numpy as np
 
 from suite.compare.verdicts import STATUS, Verdict
 from suite.errors import InputError
+from suite.metrics import METRICS
 from suite.results.baseline import DECIMALS, Baseline
-from suite.results.schema import FAILURES, Case
+from suite.results.schema import FAILURES, Case, MetricFacts
 from suite.results.shards import Row
 from suite.study.tolerances import Tolerances
 
@@ -31,6 +32,12 @@ def require_same_data(base: Baseline, head: Baseline) -> None:
         if base.checksums[name] != head.checksums[name]:
             advice = 'If only its split has changed since clfbench 0.1, split = "random" brings the old one back.'
             raise InputError(f"{refuse(f'the checksum of {name}')} {advice}")
+    for name in sorted(base.metrics.keys() & head.metrics.keys()):
+        if base.metrics[name].digest != head.metrics[name].digest:
+            raise InputError(
+                f"The two sides cannot be compared: the metric {name} has changed since a baseline was saved. "
+                "Save the baseline again, or compare with a run's folder, whose predictions can be scored anew."
+            )
     for part in base.splitting.keys() & head.splitting.keys():
         before, after = base.splitting[part], head.splitting[part]
         for key in before.keys() & after.keys():
@@ -43,32 +50,42 @@ def require_same_data(base: Baseline, head: Baseline) -> None:
 
 
 def compare_rows(
-    base: Iterable[Row], head: Iterable[Row], tolerances: Tolerances, metrics: Mapping[str, str] | None = None
+    base: Iterable[Row],
+    head: Iterable[Row],
+    tolerances: Tolerances,
+    metrics: Mapping[str, str] | None = None,
+    further: Mapping[str, MetricFacts] | None = None,
 ) -> list[Verdict]:
     """Verdicts for every case of either side. `metrics` gives each part's own metric.
+
+    `further` holds the metrics that are not built in, all of which are judged.
 
     A row holds its case, split, status and scores. It may also hold its predictions, as `rows_of` gives them.
     """
     before, after = _by_case(base), _by_case(head)
     verdicts: list[Verdict] = []
+    further = further or {}
+    higher = {name: metric.higher_is_better for name, metric in METRICS.items()}
+    higher |= {name: metric.higher_is_better for name, metric in further.items()}
     for case in before | after:
         old, new = before.get(case, {}), after.get(case, {})
-        judged = tolerances.for_scores(case.algorithm, (metrics or {}).get(case.part, "accuracy"))
+        judged = tolerances.for_scores(case.algorithm, (metrics or {}).get(case.part, "accuracy"), *further)
+        judged = {name: tolerance for name, tolerance in judged.items() if name in higher}
         shared = _having(old, "ok") & _having(new, "ok")
         if "cross_entropy" not in judged:
             judged["cross_entropy"] = tolerances.for_probabilities(case.algorithm)
             judged["cross_entropy"] += _explained_by_labels(old, new, shared, judged["accuracy"])
         changed, n_test = _changed_predictions(old, new, shared)
         moved = _moved_probabilities(old, new, shared)
-        for verdict in _compare_case(case, old, new, judged):
+        for verdict in _compare_case(case, old, new, judged, higher):
             verdicts.append(
                 replace(verdict, changed=changed, n_test=n_test, moved=moved) if verdict.compared else verdict
             )
     return verdicts
 
 
-def judge_score(case: Case, metric: str, base: float, head: float, tolerance: float) -> Verdict:
-    verdict = Verdict(case, metric, "same", base, head, tolerance)
+def judge_score(case: Case, metric: str, base: float, head: float, tolerance: float, higher_is_better: bool) -> Verdict:
+    verdict = Verdict(case, metric, "same", base, head, tolerance, higher_is_better=higher_is_better)
     loss = round(verdict.loss, DECIMALS)
     if abs(loss) <= tolerance:
         return verdict
@@ -123,7 +140,9 @@ def _added_where_labels_changed(base: Row, head: Row) -> float:
     return float(np.log(old / new).sum()) / len(base["labels"])
 
 
-def _compare_case(case: Case, base: Splits, head: Splits, judged: dict[str, float]) -> Iterator[Verdict]:
+def _compare_case(
+    case: Case, base: Splits, head: Splits, judged: dict[str, float], higher: Mapping[str, bool]
+) -> Iterator[Verdict]:
     ran, runs = _having(base, "ok"), _having(head, "ok")
     failed, fails = _having(base, *FAILURES), _having(head, *FAILURES)
 
@@ -144,7 +163,7 @@ def _compare_case(case: Case, base: Splits, head: Splits, judged: dict[str, floa
         yield from one_sided("missing", "base", _reason(head, ran - runs) or "the head lacks splits that the base ran")
     elif ran:
         for metric, tolerance in judged.items():
-            yield from _compare_metric(case, metric, tolerance, base, head, ran)
+            yield from _compare_metric(case, metric, tolerance, higher[metric], base, head, ran)
         if failed & runs:
             yield Verdict(case, STATUS, "fixed", note=f"the base fails on some splits: {_reason(base, failed)}")
     elif runs:
@@ -159,13 +178,16 @@ def _compare_case(case: Case, base: Splits, head: Splits, judged: dict[str, floa
 
 
 def _compare_metric(
-    case: Case, metric: str, tolerance: float, base: Splits, head: Splits, shared: set[int]
+    case: Case, metric: str, tolerance: float, higher_is_better: bool, base: Splits, head: Splits, shared: set[int]
 ) -> Iterator[Verdict]:
     had, has = _scored(base, shared, metric), _scored(head, shared, metric)
-    if had - has:
+    if had and any(metric in head[number].get("unrecorded", ()) for number in had):
+        note = "the head was stored without this score"
+        yield Verdict(case, metric, "inconclusive", _mean(base, had, metric), note=note)
+    elif had - has:
         yield Verdict(case, metric, "missing", _mean(base, had, metric), note="the head does not give this score")
     elif had:
-        yield judge_score(case, metric, _mean(base, had, metric), _mean(head, had, metric), tolerance)
+        yield judge_score(case, metric, _mean(base, had, metric), _mean(head, had, metric), tolerance, higher_is_better)
     elif has:
         yield Verdict(case, metric, "new", head=_mean(head, has, metric), note="the base does not have this score")
 

@@ -12,6 +12,7 @@ from suite.results.schema import MAIN
 from suite.runner.on_side import SideRunner
 from suite.sides.side import Side
 from suite.study.load import load_study
+from suite.study.metrics import further_metrics
 from suite.study.plan import make_plan, sweeps
 from suite.study.spec import AlgorithmSpec, Study, Sweep
 from suite.study.trial import Trial
@@ -66,7 +67,7 @@ def runner_on(
     workers: int,
     wanted: Callable[[Trial], bool] = lambda trial: True,
 ) -> SideRunner:
-    plan = make_plan(study_on(study, side), datasets, imports=False)
+    plan = make_plan(study_on(study, side), datasets, imports=False, metrics=further_metrics(study))
     trials = [replace(one, settings=replace(one.settings, extras=())) for one in plan.trials if wanted(one)]
     return SideRunner(side, replace(plan, trials=trials), workers)
 

@@ -35,6 +35,7 @@ class StepSides:
         self._runners: dict[str, SideRunner | None] = {repr(one.side.spec): one for one in (base, head)}
         self._rows: dict[tuple[SideRunner, Case], list[Row]] = {}
         self._metrics = {name: part.measured_by for name, part in sweeps(study).items()}
+        self._further = {name: each.facts for name, each in base.plan.metrics.items()}
 
     def close(self) -> None:
         for runner in filter(None, self._runners.values()):
@@ -68,7 +69,8 @@ class StepSides:
             return [row for case in cases for row in self._rows[runner, case]]
 
         old, new = together(rows, [base, head], [base, head])
-        return {verdict.key: verdict for verdict in compare_rows(old, new, self.study.check, self._metrics)}
+        verdicts = compare_rows(old, new, self.study.check, self._metrics, self._further)
+        return {verdict.key: verdict for verdict in verdicts}
 
     def timer(self, base: SideRunner, head: SideRunner, cases: set[Case], lanes: int) -> Timer:
         def first_splits(runner: SideRunner) -> None:

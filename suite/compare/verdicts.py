@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from suite.compare.intervals import Pair
-from suite.metrics import METRICS
 from suite.results.schema import Case
 from suite.results.shards import Row
 
@@ -43,6 +42,12 @@ class Verdict:
     """A full commit hash or name==version, only where that one step is shown to be the cause."""
     where: str = ""
     """What bisecting found, in words."""
+    higher_is_better: bool = True
+    """Of a score."""
+
+    @property
+    def is_score(self) -> bool:
+        return self.measure != STATUS and self.measure not in COSTS
 
     @property
     def key(self) -> tuple[Case, str]:
@@ -59,7 +64,7 @@ class Verdict:
             return self.ratio - 1
         if self.base is None or self.head is None:
             return 0
-        return self.base - self.head if METRICS[self.measure].higher_is_better else self.head - self.base
+        return self.base - self.head if self.higher_is_better else self.head - self.base
 
 
 def worst_first(verdicts: list[Verdict]) -> list[Verdict]:

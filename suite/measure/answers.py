@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from suite.measure.split import Split
-from suite.metrics import METRICS, Answers, class_scores, tally
+from suite.metrics import METRICS, Answers, Metric, attempt, class_scores, confusion, metric_of, tally
 
 
 def class_numbers(predicted: Any, rows: int, split: Split) -> np.ndarray:
@@ -23,20 +23,41 @@ def class_numbers(predicted: Any, rows: int, split: Split) -> np.ndarray:
 def answers(model: Any, features: Any, labels: np.ndarray, predicted: np.ndarray, split: Split, ask: bool) -> Answers:
     """`ask` says whether to ask the model for class scores too."""
     scores, probabilities = class_scores(model, features.copy(), split.known, split.n_classes) if ask else (None, False)
-    return Answers(labels, tally(labels, predicted, split.n_classes), split.average, scores, probabilities)
+    counts = tally(labels, predicted, split.n_classes)
+    return Answers(labels, counts, split.average, scores, probabilities, predicted, split.classes)
 
 
-def accuracy_and_score(model: Any, features: Any, labels: np.ndarray, split: Split, metric: str) -> tuple[float, float]:
+def _answers_for(model: Any, features: Any, labels: np.ndarray, split: Split, metric: Metric) -> Answers:
     predicted = class_numbers(model.predict(features.copy()), len(labels), split)
-    said = answers(model, features, labels, predicted, split, METRICS[metric].needs_scores)
-    return float(METRICS["accuracy"].compute(said)), float(METRICS[metric].compute(said))
+    return answers(model, features, labels, predicted, split, metric.needs_scores)
 
 
-def score_of(model: Any, split: Split, metric: str) -> float:
+def accuracy_and_score(
+    model: Any, features: Any, labels: np.ndarray, split: Split, metric: str | Metric
+) -> tuple[float, float]:
+    said = _answers_for(model, features, labels, split, metric_of(metric))
+    return float(METRICS["accuracy"].compute(said)), attempt(metric_of(metric), said)[0]
+
+
+def scores_on(rows: str, model: Any, split: Split, metric: str | Metric) -> dict[str, Any]:
+    """The columns for the "train" or "dev" rows, and the counts from which other metrics can be computed later."""
+    features, labels = (split.X_train, split.y_train) if rows == "train" else (split.X_dev, split.y_dev)
+    assert labels is not None, "only a split with dev rows is asked for their scores"
+    said = _answers_for(model, features, labels, split, metric_of(metric))
+    assert said.predicted is not None
+    counts = confusion(labels, said.predicted, split.n_classes)
+    return {
+        f"{rows}_accuracy": float(METRICS["accuracy"].compute(said)),
+        f"{rows}_score": attempt(metric_of(metric), said)[0],
+        f"{rows}_confusion": np.column_stack([*counts.nonzero(), counts[counts > 0]]),
+    }
+
+
+def score_of(model: Any, split: Split, metric: Metric) -> float:
     """One score on the test rows. The model is asked only for what that score needs."""
-    by_scores = METRICS[metric].needs_scores
+    by_scores = metric.needs_scores
     # Those that go by class scores look at no prediction.
     predicted = (
         split.y_test if by_scores else class_numbers(model.predict(split.X_test.copy()), len(split.y_test), split)
     )
-    return float(METRICS[metric].compute(answers(model, split.X_test, split.y_test, predicted, split, by_scores)))
+    return float(metric.compute(answers(model, split.X_test, split.y_test, predicted, split, by_scores)))

@@ -13,7 +13,7 @@ from suite.algorithms.recipe import Recipe
 from suite.measure.model import arguments, model_for
 from suite.measure.prepare import Prepare
 from suite.measure.split import Split
-from suite.metrics import METRICS
+from suite.metrics import Metric, metric_of
 from suite.search import GridSearch, MetricScorer
 
 
@@ -25,16 +25,17 @@ def candidates(recipe: Recipe, seed: int) -> list[dict[str, Any]]:
     return [grid[i] for i in np.sort(sample_without_replacement(len(grid), recipe.budget, random_state=seed))]
 
 
-def tune(recipe: Recipe, split: Split, metric: str, beat: Callable[[], None]) -> tuple[int, float]:
+def tune(recipe: Recipe, split: Split, metric: str | Metric, beat: Callable[[], None]) -> tuple[int, float]:
     """The best one's place among the candidates, and its mean score on the inner folds."""
     assert split.tuning, "a recipe with a grid is always given inner folds"
     values, prepare, folds = split.tuning
     steps = [] if prepare is None else [("prepare", Prepare(**prepare))]
     tried = candidates(recipe, split.seed)
+    classes = tuple(split.classes[number] for number in split.known) if split.classes else ()
     search = GridSearch(
         Pipeline([*steps, ("model", model_for(recipe, split, {}))]),
         [{f"model__{name}": [value] for name, value in arguments(each, recipe, split).items()} for each in tried],
-        scoring=MetricScorer(metric, split.average, beat),
+        scoring=MetricScorer(metric, split.average, beat, classes),
         cv=folds,
         refit=False,
     )
@@ -43,6 +44,6 @@ def tune(recipe: Recipe, split: Split, metric: str, beat: Callable[[], None]) ->
         means = search.fit(values, split.y_fit).cv_results_["mean_test_score"]
     if np.isnan(means).all():
         search.set_params(error_score="raise").fit(values, split.y_fit)  # for the estimator's own error
-        raise ValueError(f"no candidate has a {metric} on every inner fold")
+        raise ValueError(f"no candidate has a {metric_of(metric).label} on every inner fold")
     best = int(np.nanargmax(means))
-    return best, float(means[best] if METRICS[metric].higher_is_better else -means[best])
+    return best, float(means[best] if metric_of(metric).higher_is_better else -means[best])

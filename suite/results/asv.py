@@ -16,7 +16,7 @@ from asv.util import UserError
 
 from suite.errors import InputError
 from suite.results import tracked
-from suite.results.schema import COLUMNS, HISTORY, OTHERS, Run, RunFacts, frame
+from suite.results.schema import HISTORY, OTHERS, Run, RunFacts, frame
 
 SKIPPED = "the dataset is smaller than this, the commit lacks the case, or --bench left it out"
 FEW_SAMPLES = f"timed with fewer than {tracked.LEAST_SAMPLES} samples, as by asv run --quick"
@@ -48,6 +48,7 @@ def read(folder: str | Path) -> Run:
         path = index
         # The first release kept its datasets' facts in this file.
         known = {name: facts for entry in standard.values() for name, facts in entry.get("datasets", {}).items()}
+        metrics = tracked.further_metrics({_method(name): each.get("unit", "") for name, each in standard.items()})
         _place_in_history([*rows, *others], [folder.resolve().parent, folder, Path.cwd()])
         datasets, parts = tracked.describe(rows, known, _notes(rows))
     except (UserError, OSError, ValueError, SyntaxError, LookupError, TypeError, AttributeError) as error:
@@ -67,8 +68,9 @@ def read(folder: str | Path) -> Run:
         machines=machines,
         datasets=datasets,
         parts=parts,
+        metrics=metrics,
     )
-    return Run(frame(rows, COLUMNS | HISTORY), facts, others=frame(others, OTHERS | HISTORY))
+    return Run(frame(rows, facts.columns | HISTORY), facts, others=frame(others, OTHERS | HISTORY))
 
 
 def _notes(rows: list[dict[str, Any]]) -> list[str]:
@@ -148,16 +150,16 @@ def _rows(results: Results, benchmarks: dict[str, Any]) -> list[dict[str, Any]]:
         numbers, statistics = results.get_result_value(name, params), results.get_result_stats(name, params)
         for case, number, stats in zip(cases, numbers, statistics, strict=True):
             key = tuple(tracked.identity(method, case).items())
-            values[key] |= tracked.cell(method, number)
+            values[key] |= tracked.cell(method, number, benchmarks[name].get("unit", ""))
             if number is None:
                 failures[key].append(method)
             elif method.startswith("time_") and stats and stats["repeat"] < tracked.LEAST_SAMPLES:
                 values[key]["warnings"] = FEW_SAMPLES
     rows = [tracked.finished(dict(key) | row | _status(row, failures[key])) for key, row in values.items()]
     # asv writes NaN for a score that a model does not give, and nothing at all for a benchmark that was not run.
-    ran = {(tracked.part_of(_method(name)), tracked.COLUMN_OF[_method(name)]) for name in measured}
+    ran = {(tracked.part_of(_method(name)), tracked.column_of(_method(name))) for name in measured}
+    columns = dict.fromkeys(map(tracked.column_of, [*tracked.COLUMN_OF, *map(_method, benchmarks)]))
     for row in rows:
-        columns = dict.fromkeys(tracked.COLUMN_OF.values())
         row["unmeasured"] = " ".join(column for column in columns if (row["part"], column) not in ran)
     return rows
 

@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from msgspec import Struct
 from suite.errors import InputError
 from suite.metrics import METRICS
 from suite.results.files import write_atomically
-from suite.results.schema import CASE, FORMAT, MAIN, Case, Run, require_known_format
+from suite.results.schema import CASE, FORMAT, MAIN, Case, MetricFacts, Run, require_known_format
 
 KIND = "clfbench baseline"
 DECIMALS = 6
@@ -55,6 +56,8 @@ class Baseline(Struct, kw_only=True):
     checksums: dict[str, str]
     splitting: dict[str, dict[str, Any]] = {}
     """By part."""
+    metrics: dict[str, MetricFacts] = {}
+    """Those that are not built in."""
     entries: list[Entry]
 
 
@@ -70,7 +73,9 @@ def _entry(row: dict[Any, Any], run: Run) -> Entry:
         **{name: row[name] for name in [*CASE, "split", "status", "reason"]},
         labels=_digest(arrays.get("labels")),
         predicted=_digest(arrays.get("predicted")),
-        scores={name: round(row[name], DECIMALS) for name in METRICS if math.isfinite(row[name])},
+        scores={
+            name: round(row[name], DECIMALS) for name in [*METRICS, *run.facts.metrics] if math.isfinite(row[name])
+        },
     )
 
 
@@ -82,16 +87,26 @@ def baseline_of(run: Run) -> Baseline:
         versions=run.facts.versions,
         checksums={name: facts.checksum for name, facts in sorted(run.facts.datasets.items())},
         splitting={name: {key: part[key] for key in SPLITTING if key in part} for name, part in parts.items()},
+        metrics=run.facts.metrics,
         entries=[_entry(row, run) for row in run.rows.sort_values([*CASE, "split"]).to_dict("records")],
     )
 
 
-def rows_of(results: Run | Baseline) -> list[dict[str, Any]]:
-    """Rows for a comparison. Each has the `digest` of its predictions, and a run's has its arrays too."""
+def rows_of(results: Run | Baseline, wanted: Iterable[str] = ()) -> list[dict[str, Any]]:
+    """Rows for a comparison. Each has the `digest` of its predictions, and a run's has its arrays too.
+
+    A baseline's rows list as `unrecorded` the wanted metrics that it is too old to hold, or that its study lacked.
+    """
     if isinstance(results, Baseline):
         kept = [*CASE, "split", "status", "reason"]
+        recorded = {*results.metrics, *METRICS}
+        if not any("mcc" in entry.scores for entry in results.entries):  # which every finished row has had since
+            recorded -= {"mcc", "average_precision"}
+        unrecorded = {*wanted} - recorded
         return [
-            {name: getattr(entry, name) for name in kept} | entry.scores | {"digest": entry.predicted}
+            {name: getattr(entry, name) for name in kept}
+            | entry.scores
+            | {"digest": entry.predicted, "unrecorded": unrecorded}
             for entry in results.entries
         ]
     rows: list[Any] = results.rows.to_dict("records")

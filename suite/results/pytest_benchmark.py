@@ -5,9 +5,11 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from suite.errors import InputError
 from suite.results import tracked
-from suite.results.schema import COLUMNS, OTHERS, Run, RunFacts, frame, require_known_format
+from suite.results.schema import COLUMNS, OTHERS, MetricFacts, Run, RunFacts, frame, require_known_format
 
 SECTION = "clfbench"
 """The key under which the bridge saves what pytest-benchmark has no place for."""
@@ -34,10 +36,11 @@ def _run(saved: dict[str, Any]) -> Run:
     ours, node = saved[SECTION], saved["machine_info"]["node"]
     values: dict[tuple, dict[str, Any]] = defaultdict(dict)
     others = list(ours.get("others", []))
+    metrics = msgspec.convert(ours.get("metrics", {}), dict[str, MetricFacts])
 
     def row_of(info: dict[str, Any]) -> dict[str, Any]:
         row = values[tuple(tracked.identity(info["method"], [info[axis] for axis in tracked.AXES]).items())]
-        row |= {column: value for column, value in info.items() if column in COLUMNS}
+        row |= {column: value for column, value in info.items() if column in COLUMNS or column in metrics}
         return row
 
     for entry in saved["benchmarks"]:
@@ -61,8 +64,13 @@ def _run(saved: dict[str, Any]) -> Run:
         machines={node: ours["machine"]},
         datasets=datasets,
         parts=parts,
+        metrics=metrics,
     )
-    return Run(frame(rows), facts, others=frame([{"status": "ok", "machine": node} | each for each in others], OTHERS))
+    return Run(
+        frame(rows, facts.columns),
+        facts,
+        others=frame([{"status": "ok", "machine": node} | each for each in others], OTHERS),
+    )
 
 
 def _other(info: dict[str, Any]) -> dict[str, Any]:

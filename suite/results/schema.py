@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from msgspec import Struct
 
 from suite.errors import InputError
-from suite.metrics import METRICS, Average
+from suite.metrics import METRICS, Average, Metric
 
 if TYPE_CHECKING:
     import numpy as np
@@ -42,6 +42,7 @@ COLUMNS: dict[str, type] = {
     "best_params": str,  # JSON: what a search chose
     "cv_score": float,  # the part's metric for that choice, on the inner folds
     "search_seconds": float,
+    "measured_by": str,  # the metric that its search maximized and its importance is in, as RunFacts.identity names it
     "warnings": str,  # one per line
     "traceback": str,
     "n_test": int,
@@ -91,6 +92,8 @@ ARRAYS = {
     "predicted": "the predicted class numbers",
     "probabilities": "test rows × classes, where the model gives probabilities",
     "decisions": "test rows × classes, where it gives decision values only",
+    "train_confusion": "(true class, predicted class, rows) for each pair that occurs among the training rows",
+    "dev_confusion": "the same for the dev rows",
     "importance": "the loss of score when each of the dataset's `columns` is shuffled",
     "epochs": "epochs × (training loss, validation loss, training accuracy, validation accuracy)",
     "stages": "boosting stages × (weight, error)",
@@ -158,6 +161,10 @@ class PartFacts(Struct, kw_only=True):
     metric: str = "balanced_accuracy"
     default_metric: bool = False
     """Whether the study named no metric, so that tables of two classes are ranked by AUC."""
+    tuned_by: str = ""
+    """The metric that its searches maximized, where the part has been ranked by another since."""
+    untuned: dict[str, str] = {}
+    """Where tuning was asked for, the algorithms that got no search, each with the reason."""
     saved: list[str] = []
     """The algorithms that are fitted models from files. They may have been fitted on the test rows."""
     schemes: dict[str, Scheme] = {}
@@ -171,6 +178,13 @@ class MetricFacts(Struct, kw_only=True):
     low: float | None = None
     high: float | None = None
     """The least and the most that it can be. None means that there is no bound."""
+    digest: str = ""
+    """Of the definition of a user's own metric. Empty where the name alone says what it is."""
+
+    @classmethod
+    def of(cls, metric: Metric) -> MetricFacts:
+        low, high = (bound if math.isfinite(bound) else None for bound in metric.bounds)
+        return cls(label=metric.label, higher_is_better=metric.higher_is_better, low=low, high=high)
 
 
 class RunFacts(Struct, kw_only=True):
@@ -194,15 +208,20 @@ class RunFacts(Struct, kw_only=True):
     parts: dict[str, PartFacts] = {}
     """In the study's order. The title and notes of the main part are the study's."""
     metrics: dict[str, MetricFacts] = {}
-    """The user's own, each of which is a further column of the rows."""
+    """The user's own, and scikit-learn's scorers that were named. Each is a further column of the rows."""
 
     def metric(self, name: str) -> MetricFacts:
         """A built-in metric or one of the user's."""
-        if name in self.metrics:
-            return self.metrics[name]
-        built_in = METRICS[name]
-        low, high = (bound if math.isfinite(bound) else None for bound in built_in.bounds)
-        return MetricFacts(label=built_in.label, higher_is_better=built_in.higher_is_better, low=low, high=high)
+        return self.metrics[name] if name in self.metrics else MetricFacts.of(METRICS[name])
+
+    def identity(self, metric: str) -> str:
+        """A metric's name, with the digest that tells one definition of a user's own from another."""
+        return f"{metric} {self.metric(metric).digest}".strip()
+
+    @property
+    def columns(self) -> dict[str, type]:
+        """Those of the run's rows."""
+        return COLUMNS | dict.fromkeys(self.metrics, float)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from suite.metrics import METRICS
-from suite.results.schema import MAIN, DatasetFacts, PartFacts
+from suite.results.schema import MAIN, DatasetFacts, MetricFacts, PartFacts
 
 AXES = ["algorithm", "dataset", "dimension", "samples"]
 LEAST_SAMPLES = 7
@@ -28,15 +28,44 @@ COLUMN_OF = {
     **{f"track_{name}_error": name for name, metric in METRICS.items() if metric.higher_is_better},
 }
 """By the name of a benchmark's method."""
-
+FURTHER = "track_metric_"
+"""Starts the method of a metric that a study names. Its unit says how the number came from the score."""
 
 _STANDARD = re.compile(r"classifiers\.(Fit|Predict|Score|Memory)\.\w+|search\.(Search|Tuned)\.\w+")
 
 
 def is_standard(benchmark: str, param_names: Iterable[str]) -> bool:
     """Whether its numbers are a column of results. Those of any other, such as a copy or a subclass, are kept apart."""
-    named = _STANDARD.fullmatch(benchmark) and benchmark.rpartition(".")[2] in COLUMN_OF
+    named = _STANDARD.fullmatch(benchmark) and column_of(benchmark.rpartition(".")[2])
     return bool(named) and list(param_names) == AXES
+
+
+def column_of(method: str) -> str:
+    """Empty for a method whose numbers are no column of results."""
+    return method.removeprefix(FURTHER) if method.startswith(FURTHER) else COLUMN_OF.get(method, "")
+
+
+def error_of(score: float, metric: MetricFacts) -> float:
+    """A score as a number that is better when lower, as asv takes every number to be."""
+    return round(_best(metric) - score if metric.higher_is_better else score, DIGITS)
+
+
+def _best(metric: MetricFacts) -> float:
+    return 1.0 if metric.high is None else metric.high
+
+
+def unit_of(name: str, metric: MetricFacts) -> str:
+    """What `error_of` gives, such as "cost" or "1 - f1_macro"."""
+    return f"{_best(metric):.15g} - {name}" if metric.higher_is_better else name
+
+
+def further_metrics(units: Mapping[str, str]) -> dict[str, MetricFacts]:
+    """The metrics that are not built in, from the unit of each method."""
+    return {
+        column_of(method): MetricFacts(label=column_of(method), higher_is_better=" - " in unit)
+        for method, unit in units.items()
+        if method.startswith(FURTHER) and column_of(method) not in METRICS
+    }
 
 
 def literal(text: str) -> str | int | float:
@@ -51,16 +80,19 @@ def settings(params: Mapping[str, str]) -> str:
     return ", ".join(f"{name}={literal(value)}" for name, value in params.items())
 
 
-def cell(method: str, value: float | None) -> dict[str, float]:
+def cell(method: str, value: float | None, unit: str = "") -> dict[str, float]:
     """A benchmark's number under its column, with an error turned back into a score. Empty if it is unknown."""
     if value is None or math.isnan(value):
         return {}
-    column = COLUMN_OF[method]
+    column = column_of(method)
+    if method.startswith(FURTHER):
+        best, is_error, _ = unit.partition(" - ")
+        return {column: round(float(best) - value, DIGITS) if is_error else value}
     return {column: round(1 - value, DIGITS) if column in METRICS else value}
 
 
 def part_of(method: str) -> str:
-    return SEARCH if SEARCH in method else MAIN
+    return SEARCH if SEARCH in method and not method.startswith(FURTHER) else MAIN
 
 
 def identity(method: str, case: Iterable[Any]) -> dict[str, Any]:

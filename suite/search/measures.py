@@ -5,24 +5,26 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import check_scoring
-from sklearn.utils.metaestimators import available_if
 
-from suite.metrics import METRICS, Answers, Average, auc, tally
+from suite.metrics import COUNTED, Answers, Average, auc, metric_of, tally
+from suite.replay import Replay
 from suite.search.scorer import MetricScorer
 from suite.search.sharing import Reply
 
 PREDICT = ("predict",)
-COUNTED: dict[str | None, tuple[str, Average]] = {
-    None: ("accuracy", "macro"),
+COUNTING: dict[str, tuple[str, Average]] = {
     "accuracy": ("accuracy", "macro"),
     "balanced_accuracy": ("balanced_accuracy", "macro"),
-    **{f"{name}_micro": ("accuracy", "macro") for name in ("f1", "precision", "recall")},
-    **{f"{name}_macro": (name, "macro") for name in ("f1", "precision", "recall")},
-    **{f"{name}_weighted": (name, "weighted") for name in ("f1", "precision", "recall")},
+    **COUNTED,
 }
 """scikit-learn's names for the metrics that count predictions."""
+REPLAYED = {
+    "matthews_corrcoef": PREDICT,
+    "average_precision": ("decision_function", "predict_proba"),
+    **dict.fromkeys(["neg_log_loss", "neg_brier_score", "roc_auc_ovo", "roc_auc_ovo_weighted"], ("predict_proba",)),
+}
+"""Further scorers that read one method's output, which shortcuts hand to the scorer itself."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Measure:
     methods: tuple[str, ...]
     """It reads the first of these that the model has."""
     metric: str | None = None
-    """The key in METRICS that gives the same numbers faster, if any."""
+    """The name of the suite's metric that gives the same numbers faster, if any."""
     average: Average = "macro"
 
     def method_of(self, model: Any) -> str:
@@ -52,57 +54,36 @@ class Measure:
         outputs = reply.outputs[method]
         if self.metric and method == "predict":
             counts = tally(labels, classes.searchsorted(reply.classes)[outputs], len(classes))
-            return np.asarray(METRICS[self.metric].compute(Answers(labels, counts, self.average)))
+            return np.asarray(metric_of(self.metric).compute(Answers(labels, counts, self.average)))
         if self.metric and len(reply.classes) == len(np.unique(labels)) == len(classes) and np.isfinite(outputs).all():
             if len(classes) == 2:
                 return auc(labels == 1, outputs if outputs.ndim == 2 else outputs[..., 1])
             by_class = [auc(labels == c, outputs[..., c]) for c in range(len(classes))]
             return np.average(by_class, axis=0, weights=np.bincount(labels) if self.average == "weighted" else None)
-        return np.array([self.scorer(_Replay(reply.classes, method, output), None, y) for output in outputs])
-
-
-def _replays(method: str) -> Any:
-    return available_if(lambda replay: replay.method == method)
-
-
-class _Replay(ClassifierMixin, BaseEstimator):
-    """Stands in for a fitted model by repeating one method's output."""
-
-    def __init__(self, classes_: np.ndarray, method: str, output: np.ndarray) -> None:
-        self.classes_, self.method, self.output = classes_, method, output
-
-    @_replays("predict")
-    def predict(self, X: None) -> np.ndarray:
-        return self.classes_[self.output]
-
-    @_replays("predict_proba")
-    def predict_proba(self, X: None) -> np.ndarray:
-        return self.output
-
-    @_replays("decision_function")
-    def decision_function(self, X: None) -> np.ndarray:
-        return self.output
+        return np.array([self.scorer(Replay(reply.classes, method, output), None, y) for output in outputs])
 
 
 def measure_of(estimator: Any, scoring: Any, classes: np.ndarray) -> Measure | None:
     """None for a scorer that we know nothing of, or that does not suit these classes."""
     if type(scoring) is MetricScorer:
-        if METRICS[scoring.name].needs_scores:
+        if metric_of(scoring.name).needs_scores:
             return Measure(scoring, ("predict_proba", "decision_function"))
         numbered = classes.dtype.kind in "iu" and np.array_equal(classes, np.arange(len(classes)))
         fast = numbered and (isinstance(scoring.average, str) or scoring.average < len(classes))
-        return Measure(scoring, PREDICT, scoring.name if fast else None, scoring.average)
+        return Measure(
+            scoring, PREDICT, scoring.name if fast and isinstance(scoring.name, str) else None, scoring.average
+        )
     if scoring is not None and not isinstance(scoring, str):
         return None
     scorer, binary = check_scoring(estimator, scoring), len(classes) == 2
-    if scoring in COUNTED:
-        return Measure(scorer, PREDICT, *COUNTED[scoring])
+    if scoring is None or scoring in COUNTING:
+        return Measure(scorer, PREDICT, *COUNTING[scoring or "accuracy"])
     if scoring in ("f1", "precision", "recall") and binary and 1 in classes.tolist():
         return Measure(scorer, PREDICT, scoring, classes.tolist().index(1))
     if scoring == "roc_auc" and binary:
         return Measure(scorer, ("decision_function", "predict_proba"), "auc")
     if scoring in ("roc_auc_ovr", "roc_auc_ovr_weighted"):
         return Measure(scorer, ("predict_proba",), "auc", "weighted" if scoring.endswith("weighted") else "macro")
-    if scoring in ("roc_auc_ovo", "roc_auc_ovo_weighted"):
-        return Measure(scorer, ("predict_proba",))
+    if scoring in REPLAYED:
+        return Measure(scorer, REPLAYED[scoring])
     return None

@@ -1,26 +1,29 @@
 """The suite's metrics as scikit-learn scorers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from suite.errors import InputError, unknown
-from suite.metrics import METRICS, Answers, Average, Tally, class_scores, tally
+from suite.metrics import METRICS, VARIANTS, Answers, Average, Metric, Tally, class_scores, metric_of, tally
 
 
 @dataclass(frozen=True)
 class MetricScorer:
     """Scores a fitted classifier whose labels are class numbers from 0. Greater is better, so losses are negated."""
 
-    name: str
+    name: str | Metric
+    """A built-in metric's name, or a metric itself."""
     average: Average = "macro"
     beat: Callable[[], None] | None = None
     """Called whenever a fit has been scored, so that a time limit can apply to each fit of a search."""
+    classes: tuple[str, ...] = ()
+    """The label of each class number, for a user's own metric."""
 
     def __post_init__(self) -> None:
-        if self.name not in METRICS:
+        if not isinstance(self.name, Metric) and self.name not in METRICS | VARIANTS:
             raise unknown("metric", self.name, METRICS)
         is_class = isinstance(self.average, int | np.integer) and self.average >= 0
         if not is_class and self.average not in ("macro", "weighted"):
@@ -33,7 +36,7 @@ class MetricScorer:
         if any(numbers.dtype.kind not in "iu" or numbers.min() < 0 for numbers in (labels, known)):
             raise InputError("MetricScorer needs labels that are class numbers from 0.")
         n_classes = int(max(labels.max(), known.max(), 0 if isinstance(self.average, str) else self.average)) + 1
-        metric = METRICS[self.name]
+        n_classes, metric = max(n_classes, len(self.classes)), metric_of(self.name)
         if metric.needs_scores:
             # These metrics read only the true counts, so the model is spared a prediction.
             actual = np.bincount(labels.astype(np.intp), minlength=n_classes)
@@ -41,6 +44,6 @@ class MetricScorer:
             answers = Answers(labels, counts, self.average, *class_scores(estimator, X, known, n_classes))
         else:
             predicted = np.asarray(estimator.predict(X), dtype=np.intp)
-            answers = Answers(labels, tally(labels, predicted, n_classes), self.average)
-        value = float(metric.compute(answers))
+            answers = Answers(labels, tally(labels, predicted, n_classes), self.average, predicted=predicted)
+        value = float(metric.compute(replace(answers, classes=self.classes)))
         return value if metric.higher_is_better else -value

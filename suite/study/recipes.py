@@ -39,6 +39,29 @@ def recipes(name: str, sweep: Sweep, folder: str, imports: bool = True) -> Itera
         yield varied, replace(recipe, params=recipe.params | varied)
 
 
+def untuned(sweep: Sweep) -> dict[str, str]:
+    """Where `tune` is set, the algorithms that get no search all the same, each with the reason."""
+    if not sweep.tune or sweep.params_from:
+        return {}
+    reasons = {}
+    for name in sweep.names:
+        spec = sweep.algorithm.get(name, AlgorithmSpec())
+        recipe = _with_grid(Recipe(name if spec.estimator is None else spec.estimator, spec.params), spec, sweep)
+        if spec.saved:
+            reasons[name] = "it is a saved model"
+        elif spec.vary:
+            reasons[name] = "its parameters are varied"
+        elif recipe.grid:
+            continue
+        elif recipe.builtin is None:
+            reasons[name] = f"it has no grid under [algorithm.{name}]"
+        elif recipe.builtin.grid:
+            reasons[name] = "its params fix all of its default grid"
+        else:
+            reasons[name] = "it has no default grid"
+    return reasons
+
+
 def _with_grid(recipe: Recipe, spec: AlgorithmSpec, sweep: Sweep) -> Recipe:
     if sweep.tune is False or sweep.params_from or spec.vary:
         return recipe

@@ -7,6 +7,8 @@ from msgspec import Meta, Struct, field
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.data.sample import View
 from suite.data.spec import DatasetSpec
+from suite.metrics import column_of
+from suite.results.further import MetricSpec
 from suite.results.schema import Published
 from suite.study.tolerances import Tolerances
 
@@ -27,7 +29,7 @@ class AlgorithmSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defau
     vary: dict[str, Values] = {}
     raw: bool = False
     scale: bool | None = None
-    """Stands over the study's."""
+    """In place of the study's."""
 
     def __post_init__(self) -> None:
         if self.saved and (self.estimator or self.params or self.grid or self.vary or self.scale):
@@ -48,6 +50,7 @@ class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):
     test_size: Annotated[float, Meta(gt=0, lt=1)] | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     metric: str | None = None
+    """The name of the one to rank and tune by."""
     extras: list[Extra] | None = None
     scale: bool = True
     tune: bool | None = None
@@ -67,7 +70,7 @@ class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):
     @property
     def measured_by(self) -> str:
         """The metric of searches and of training scores."""
-        return "balanced_accuracy" if self.metric is None else self.metric
+        return "balanced_accuracy" if self.metric is None else column_of(self.metric)
 
     def view(self, algorithm: str) -> View:
         spec = self.algorithm.get(algorithm, AlgorithmSpec())
@@ -89,6 +92,8 @@ class Study(Sweep, kw_only=True):
     file: str = ""
     folder: str = "."
     """Where the study's paths start and its estimators can be imported from."""
+    own_metrics: dict[str, MetricSpec] = {}
+    """The [metric.NAME] tables."""
     dataset: dict[str, DatasetSpec] = {}
     part: dict[str, Sweep] = {}
     timeout: Positive = 600

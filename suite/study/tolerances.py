@@ -4,8 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from suite.errors import unknown
-from suite.metrics import METRICS
+from suite.metrics import column_of
 
 Allowance = Annotated[float, Meta(ge=0)]
 
@@ -24,9 +23,6 @@ class Overrides(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=
     time: Allowance | None = None
     memory: Allowance | None = None
 
-    def __post_init__(self) -> None:
-        _require_metrics(self.metric)
-
 
 class Tolerances(Struct, kw_only=True, forbid_unknown_fields=True):
     tolerance: Allowance = 0.01
@@ -41,16 +37,19 @@ class Tolerances(Struct, kw_only=True, forbid_unknown_fields=True):
     """Seconds of sampling after which a case that is still open is left inconclusive."""
     algorithm: dict[str, Overrides] = {}
 
-    def __post_init__(self) -> None:
-        _require_metrics(self.metric)
+    @property
+    def named_metrics(self) -> list[str]:
+        """The columns of the metrics that have a tolerance of their own."""
+        tables = [self.metric, *(own.metric for own in self.algorithm.values())]
+        return [column_of(name) for table in tables for name in table]
 
-    def for_scores(self, algorithm: str, metric: str) -> dict[str, float]:
-        """The judged metrics with their tolerances: the usual ones, the study's `metric`, and any named here."""
+    def for_scores(self, algorithm: str, *metrics: str) -> dict[str, float]:
+        """The judged metrics with their tolerances: the usual ones, the study's `metrics`, and any named here."""
         own = self.algorithm.get(algorithm, Overrides())
-        judged = dict.fromkeys([*ALWAYS_JUDGED, metric], self.tolerance) | self.metric
+        judged = dict.fromkeys([*ALWAYS_JUDGED, *metrics], self.tolerance) | _by_column(self.metric)
         if own.tolerance is not None:
             judged = dict.fromkeys(judged, own.tolerance)
-        return judged | own.metric
+        return judged | _by_column(own.metric)
 
     def for_probabilities(self, algorithm: str) -> float:
         """The tolerance of cross-entropy, where the study gives it none."""
@@ -72,7 +71,5 @@ class Tolerances(Struct, kw_only=True, forbid_unknown_fields=True):
         }
 
 
-def _require_metrics(names: dict[str, float]) -> None:
-    for name in names:
-        if name not in METRICS:
-            raise unknown("metric", name, METRICS)
+def _by_column(tolerances: dict[str, float]) -> dict[str, float]:
+    return {column_of(name): tolerance for name, tolerance in tolerances.items()}

@@ -14,11 +14,11 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from suite.compare.rows import compare_rows
-from suite.compare.verdicts import REGRESSIONS
+from suite.compare.verdicts import REGRESSIONS, Verdict
 from suite.metrics import METRICS
 from suite.results import tracked
 from suite.results.pytest_benchmark import SECTION
-from suite.results.schema import FORMAT
+from suite.results.schema import FORMAT, MAIN, MetricFacts
 from suite.runner import provenance
 from suite.study.load import study_around
 from suite.study.plan import dataset_facts
@@ -87,7 +87,7 @@ class Timing:
             if other not in self.values:
                 self.values[other] = other.value()
             if tracked.is_standard(other.name, other.params):
-                self.info.update(tracked.cell(other.name.rpartition(".")[2], self.values[other]))
+                self.info.update(tracked.cell(other.name.rpartition(".")[2], self.values[other], other.benchmark.unit))
             elif not math.isnan(self.values[other]):
                 self.info[other.name] = self.values[other]
 
@@ -115,23 +115,36 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("timing", timings, ids=["-".join(map(str, [t.action, *t.case.values()])) for t in timings])
 
 
+def _tracked_metrics(config: pytest.Config) -> dict[str, MetricFacts]:
+    """Those that `track_metrics` added to the benchmarks."""
+    others = (one for timing in config.stash[TIMINGS] for one in timing.others)
+    units = {
+        one.name.rpartition(".")[2]: one.benchmark.unit for one in others if tracked.is_standard(one.name, one.params)
+    }
+    return tracked.further_metrics(units)
+
+
 def _worse_scores(item: pytest.Item, info: dict[str, Any]) -> list[str]:
     """By the study's [check]. pytest-benchmark's own --benchmark-compare-fail looks at times only."""
     session: Any = item.config.pluginmanager.get_plugin("pytest-benchmark")
     if not session.compare_fail or "method" not in info:
         return []
+    study = item.config.stash[STUDY]
+    metrics, ranking = _tracked_metrics(item.config), {MAIN: study.measured_by}
 
     def row(found: dict[str, Any]) -> dict[str, Any]:
         case = tracked.identity(info["method"], [info[axis] for axis in tracked.AXES])
-        return tracked.finished(case | {name: found[name] for name in found.keys() & METRICS})
+        return tracked.finished(case | {name: found[name] for name in found.keys() & {*METRICS, *metrics}})
 
     saved = [run[item.nodeid]["extra_info"] for run in session.compared_mapping.values() if item.nodeid in run]
-    verdicts = (one for old in saved for one in compare_rows([row(old)], [row(info)], item.config.stash[STUDY].check))
-    return [
-        f"{one.measure} fell from {one.base:.3f} to {'nothing' if one.head is None else format(one.head, '.3f')}"
-        for one in verdicts
-        if one.kind in REGRESSIONS
-    ]
+    verdicts = (one for old in saved for one in compare_rows([row(old)], [row(info)], study.check, ranking, metrics))
+    return [_worsening(one) for one in verdicts if one.kind in REGRESSIONS]
+
+
+def _worsening(verdict: Verdict) -> str:
+    moved = "fell" if verdict.higher_is_better else "rose"
+    head = "nothing" if verdict.head is None else f"{verdict.head:.3f}"
+    return f"{verdict.measure} {moved} from {verdict.base:.3f} to {head}"
 
 
 @pytest.hookimpl(wrapper=True)
@@ -168,6 +181,7 @@ def pytest_benchmark_update_json(config: pytest.Config, output_json: dict[str, A
         "versions": provenance.versions(),
         "machine": provenance.machine(),
         "datasets": msgspec.to_builtins(datasets),
+        "metrics": msgspec.to_builtins(_tracked_metrics(config)),
         "not_ok": config.stash.get(NOT_OK, []),
         "others": _other_values(config),
     }
@@ -176,9 +190,9 @@ def pytest_benchmark_update_json(config: pytest.Config, output_json: dict[str, A
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     scored = {str(timing.case): timing.info for timing in config.stash.get(TIMINGS, []) if "f1" in timing.info}
     if scored:
-        order = ["dataset", "samples", "dimension", "algorithm"]
-        rows = sorted([info.get(name) for name in [*order, *SHOWN]] for info in scored.values())
-        headers = [*order, *(METRICS[name].label for name in SHOWN)]
+        order, further = ["dataset", "samples", "dimension", "algorithm"], list(_tracked_metrics(config))
+        rows = sorted([info.get(name) for name in [*order, *SHOWN, *further]] for info in scored.values())
+        headers = [*order, *(METRICS[name].label for name in SHOWN), *further]
         terminalreporter.section("scores on the first split")
         terminalreporter.line(tabulate(rows, headers, floatfmt=".4f", disable_numparse=[0, 3]))
     if others := _other_values(config):

@@ -18,20 +18,24 @@ from msgspec import structs
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from suite.algorithms.recipe import Recipe
-from suite.errors import InputError, unknown
+from suite.errors import InputError
 from suite.measure import case as measuring
 from suite.measure.answers import score_of
 from suite.measure.model import seed_globals
 from suite.measure.split import Split
 from suite.measure.tuning import tune
-from suite.metrics import METRICS
-from suite.results.tracked import DIGITS
+from suite.metrics import METRICS, Metric, column_of, metric_of
+from suite.results import further
+from suite.results.schema import MetricFacts
+from suite.results.tracked import error_of
 from suite.runner import work
 from suite.runner.forking import is_safe_before_forking
 from suite.runner.side_work import import_trouble
 from suite.study.load import load_study
+from suite.study.metrics import further_metrics
 from suite.study.plan import make_plan, open_datasets
 from suite.study.recipes import recipes
+from suite.study.spec import Study
 from suite.study.trial import Trial
 from suite.tracking import checkout
 
@@ -49,8 +53,8 @@ class CaseData:
     Its arrays are its own copies, since an estimator may write to them.
     """
 
-    def __init__(self, split: Split) -> None:
-        self._split = split
+    def __init__(self, split: Split, metric_named: Callable[[str], Metric] = metric_of) -> None:
+        self._split, self._metric_named = split, metric_named
         self.X_train, self.y_train, self.X_test = split.X_train.copy(), split.y_fit.copy(), split.X_test.copy()
 
     @cached_property
@@ -62,12 +66,11 @@ class CaseData:
     def error(self, model: Any, metric: str) -> float:
         """A fitted model's 1 - score on the test rows, or the score itself where lower is better.
 
-        `metric` is a score's column in results.csv. One that the model cannot give is NaN, which asv shows as skipped.
+        `metric` is a score's column in results.csv, a scikit-learn scorer's name, or one of the study's own. A score
+        with another upper bound than 1 is taken from that. One that the model cannot give is NaN, which asv skips.
         """
-        if metric not in METRICS:
-            raise unknown("metric", metric, METRICS)
-        score = score_of(model, self._split, metric)
-        return round(1 - score if METRICS[metric].higher_is_better else score, DIGITS)
+        found = self._metric_named(metric)
+        return error_of(score_of(model, self._split, found), MetricFacts.of(found))
 
 
 def load_case(
@@ -88,7 +91,7 @@ def load_case(
     with cases.opened(case) as (trial, split):
         model = cases.fitted(case, trial, split) if fitted else cases.fresh(case, trial, split)
         seed_globals(split.seed)
-        return model, CaseData(split)
+        return model, CaseData(split, cases.metric)
 
 
 def case_axes(study: StudySource) -> list[list[Any]]:
@@ -109,6 +112,10 @@ def load_search(study: StudySource, *case: Any) -> Callable[[], Any]:
         return partial(tune, trial.recipe, split, trial.settings.metric, lambda: None)
 
 
+def study_of(source: StudySource) -> Study:
+    return load_study(None, **source) if isinstance(source, dict) else load_study(source)
+
+
 _loaded: dict[str, "_Cases"] = {}
 
 
@@ -123,9 +130,9 @@ class _Cases:
 
     def __init__(self, source: StudySource) -> None:
         checkout.require_labelled_versions()
-        study = load_study(None, **source) if isinstance(source, dict) else load_study(source)
+        study = self._study = study_of(source)
         tables = {name: structs.replace(spec, vary={}) for name, spec in study.algorithm.items()}
-        study = structs.replace(study, algorithm=tables, part={}, params_from=[])
+        study = structs.replace(study, algorithm=tables, part={}, params_from=[], metric=None)
         self.algorithms, self._folder = study.names, Path(study.folder)
         self._mistakes: dict[str, InputError] = {}
         for name in self.algorithms:
@@ -136,7 +143,7 @@ class _Cases:
         # The axes come from the plan, so it needs some algorithm even if none of these can be built.
         study.algorithms = [name for name in self.algorithms if name not in self._mistakes] or ["majority"]
         with threadpool_limits(1):  # asv forks this process, which is unsafe once OpenMP has started threads.
-            self.plan = make_plan(study, open_datasets(study), imports=False)
+            self.plan = make_plan(study, open_datasets(study), imports=False, metrics={})
         first = (trial for trial in self.plan.trials if trial.split == 0)
         self.trials = {(one.algorithm, one.dataset, one.n_features, one.n_samples): one for one in first}
         self._recipes = {trial.algorithm: _at_commit(trial.recipe) for trial in self.trials.values()}
@@ -144,6 +151,18 @@ class _Cases:
         self._threads: ThreadpoolController | None = None
         if checkout.is_forked_from():
             self._prepare_forks()
+
+    @cached_property
+    def _further(self) -> dict[str, further.Further]:
+        """Imported on first use, and so after asv has forked."""
+        return further_metrics(self._study)
+
+    def metric(self, name: str) -> Metric:
+        name = column_of(name)
+        further.require_known(name, self._study.own_metrics)
+        if name in METRICS:
+            return METRICS[name]
+        return (self._further.get(name) or further.by_name(name)).metric
 
     def _prepare_forks(self) -> None:
         """Does once what each of asv's processes would do, as far as that is safe before a fork."""
@@ -174,6 +193,11 @@ class _Cases:
             raise Skip(trial.skip if trial else "the study has no such case, or the dataset is smaller than this")
         recipe = self._recipes[trial.algorithm]
         self._require_importable(trial.algorithm, recipe)
+        if recipe.grid:
+            name = self._study.measured_by
+            trial = replace(
+                trial, settings=replace(trial.settings, metric=name if name in METRICS else self.metric(name))
+            )
         self._limit_threads()
         try:
             yield replace(trial, recipe=recipe), self.plan.split(trial)
@@ -209,7 +233,7 @@ class _Cases:
         """Made once for all the processes of a run of asv. Only the latest case's is held in memory."""
         if (what, case) not in self._known:
             self._known = {key: value for key, value in self._known.items() if key[1] == case}
-            self._known[what, case] = _shared(repr((self.plan.study, what, case)), make)
+            self._known[what, case] = _shared(repr((self._study, what, case)), make)
         return self._known[what, case]
 
 

@@ -50,6 +50,12 @@ def test_every_metric_takes_shortcuts(same, table, average):
     same(KNeighborsClassifier(), {"n_neighbors": [1, 4]}, *table(0, "lattice", 3), "knn", scoring=scoring)
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_further_scorers_take_shortcuts(same, table, classes):
+    scoring = ["matthews_corrcoef", "neg_log_loss"] + (["average_precision", "neg_brier_score"] if classes == 2 else [])
+    same(KNeighborsClassifier(), {"n_neighbors": [1, 4]}, *table(0, "lattice", classes), "knn", scoring=scoring)
+
+
 def test_bad_input(table):
     with pytest.raises(InputError, match="Did you mean 'accuracy'"):
         MetricScorer("acuracy")

@@ -1,0 +1,65 @@
+"""Applying a study's metrics to the rows of a run, as they finish and as they are reused."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+
+from suite.algorithms.recipe import Recipe
+from suite.algorithms.scorers import Scorer
+from suite.metrics import Metric, metric_of
+from suite.results.schema import RunFacts
+from suite.results.scores import Arrays, in_metric, with_built_in_scores, with_scores
+from suite.results.shards import Row
+from suite.runner import sources
+from suite.study.plan import Plan
+from suite.study.trial import Trial
+
+
+def settings_key(trial: Trial) -> str:
+    """What a row depends on among its settings. Only a search's choice depends on the metric."""
+    metric = _metric_key(trial.settings.metric) if trial.recipe.grid else ""
+    return repr(replace(trial.settings, metric=metric))
+
+
+def code_of(metric: str | Metric) -> Recipe | None:
+    """A metric's function as a recipe, for finding the modules that it needs. None for clfbench's own."""
+    if isinstance(metric, Metric) and isinstance(scorer := metric.compute, Scorer):
+        return Recipe(scorer.function, scorer.params, folder=scorer.folder)
+    return None
+
+
+@lru_cache(maxsize=16)
+def _metric_key(metric: str | Metric) -> str:
+    if isinstance(metric, str):
+        return metric
+    if not isinstance(scorer := metric.compute, Scorer):
+        return metric.label
+    code = sources.recipe_digest(Recipe(scorer.function, scorer.params, folder=scorer.folder))
+    return repr((code, scorer.methods, metric.higher_is_better))
+
+
+def finished_row(row: Row, arrays: Arrays, plan: Plan, facts: RunFacts) -> Row:
+    """A row that was just measured, with all the scores. A side that is an older clfbench gives fewer."""
+    if row["status"] != "ok":
+        return row
+    row = with_built_in_scores(row, arrays, facts.datasets[row["dataset"]])
+    return _with_further(row, arrays, plan, facts) | {"measured_by": facts.identity(facts.parts[row["part"]].metric)}
+
+
+def reused_row(row: Row, trial: Trial, saved: Mapping[str, Arrays], plan: Plan, facts: RunFacts) -> Row:
+    """A saved row under the metrics that the study has now. Its predictions are read only if they are needed."""
+    if row["status"] != "ok":
+        return row
+    if plan.metrics:
+        row = _with_further(row, saved[row["key"]], plan, facts)
+    identity = facts.identity(facts.parts[trial.part].metric)
+    if trial.recipe.grid:  # Its key vouches for the metric, whatever that is called now.
+        return row | {"measured_by": identity}
+    if row.get("measured_by") != identity and ("train_score" in row or "dev_score" in row):
+        row = in_metric(row, saved[row["key"]], facts.datasets[trial.dataset], metric_of(trial.settings.metric))
+    return row
+
+
+def _with_further(row: Row, arrays: Arrays, plan: Plan, facts: RunFacts) -> Row:
+    metrics = {name: each.metric for name, each in plan.metrics.items()}
+    return with_scores(row, arrays, facts.datasets[row["dataset"]], metrics)
