@@ -57,26 +57,26 @@ class Further:
     def facts(self) -> MetricFacts:
         return structs.replace(MetricFacts.of(self.metric), digest=self.digest)
 
+    def trial_scores(self, dataset: DatasetFacts) -> list[float]:
+        """Its scores for made-up predictions of the dataset's classes, with probabilities and with decision values."""
+        n_classes = len(dataset.classes)
+        labels = np.tile(np.arange(n_classes), TRIAL_ROWS_PER_CLASS)
+        predicted = np.concatenate([np.roll(labels[:n_classes], 1), labels[n_classes:]])
+        scores = 0.5 * np.eye(n_classes)[predicted] + 0.5 / n_classes
+        made_up = [{"labels": labels, "predicted": predicted, kind: scores} for kind in ("probabilities", "decisions")]
+        return [float(self.metric.compute(answers_of(arrays, dataset))) for arrays in made_up]
+
     def try_out(self, name: str, datasets: Mapping[str, DatasetFacts]) -> None:
-        """Refuses a metric that fails on made-up predictions of a dataset's classes."""
-        alike = {(tuple(facts.classes), facts.positive): dataset for dataset, facts in datasets.items()}
-        for dataset in alike.values():
-            facts = datasets[dataset]
-            n_classes = len(facts.classes)
-            if not n_classes:  # asv's results may not describe their data
-                continue
-            labels = np.tile(np.arange(n_classes), TRIAL_ROWS_PER_CLASS)
-            predicted = np.concatenate([np.roll(labels[:n_classes], 1), labels[n_classes:]])
-            scores = 0.5 * np.eye(n_classes)[predicted] + 0.5 / n_classes
-            for kind in ("probabilities", "decisions"):
-                try:
-                    self.metric.compute(answers_of({"labels": labels, "predicted": predicted, kind: scores}, facts))
-                except Exception as error:  # noqa: BLE001  (the user's code)
-                    raise InputError(
-                        f"Metric {name!r} cannot score {dataset}, with the labels {', '.join([*facts.classes][:10])}. "
-                        f"It is called with (y_true, y_pred) and must return one number. "
-                        f"{type(error).__name__}: {error}"
-                    ) from None
+        """Refuses a metric that does not suit a dataset's classes. asv's results may not say what these are."""
+        alike = {(tuple(each.classes), each.positive): dataset for dataset, each in datasets.items() if each.classes}
+        for (classes, _), dataset in alike.items():
+            try:
+                self.trial_scores(datasets[dataset])
+            except Exception as error:  # noqa: BLE001  (the user's code)
+                raise InputError(
+                    f"Metric {name!r} cannot score {dataset}, whose labels are {', '.join(classes[:10])}. "
+                    f"It is called with (y_true, y_pred) and must return one number. {type(error).__name__}: {error}"
+                ) from None
 
 
 def keys_of(given: Any) -> dict[str, Any]:

@@ -2,23 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache
 
 from suite.algorithms.recipe import Recipe
 from suite.algorithms.scorers import Scorer
 from suite.metrics import Metric, metric_of
 from suite.results.schema import RunFacts
-from suite.results.scores import Arrays, in_metric, with_built_in_scores, with_scores
+from suite.results.scores import OTHER_ROWS, Arrays, in_metric, with_built_in_scores, with_scores
 from suite.results.shards import Row
-from suite.runner import sources
 from suite.study.plan import Plan
 from suite.study.trial import Trial
 
 
-def settings_key(trial: Trial) -> str:
-    """What a row depends on among its settings. Only a search's choice depends on the metric."""
-    metric = _metric_key(trial.settings.metric) if trial.recipe.grid else ""
-    return repr(replace(trial.settings, metric=metric))
+def settings_keys(plan: Plan) -> list[str]:
+    """For each trial, what its row depends on among its settings. Only a search's choice depends on the metric."""
+
+    @cache
+    def metric_key(part: str, dataset: str) -> str:
+        name = plan.parts[part].metric
+        if name not in plan.metrics:
+            return name
+        # Its scores also show what its source cannot, such as a file of costs that it reads.
+        metric = plan.metrics[name]
+        return repr((metric.digest or name, metric.trial_scores(plan.datasets[dataset].facts)))
+
+    return [
+        repr(replace(trial.settings, metric=metric_key(trial.part, trial.dataset) if trial.recipe.grid else ""))
+        for trial in plan.trials
+    ]
 
 
 def code_of(metric: str | Metric) -> Recipe | None:
@@ -26,16 +37,6 @@ def code_of(metric: str | Metric) -> Recipe | None:
     if isinstance(metric, Metric) and isinstance(scorer := metric.compute, Scorer):
         return Recipe(scorer.function, scorer.params, folder=scorer.folder)
     return None
-
-
-@lru_cache(maxsize=16)
-def _metric_key(metric: str | Metric) -> str:
-    if isinstance(metric, str):
-        return metric
-    if not isinstance(scorer := metric.compute, Scorer):
-        return metric.label
-    code = sources.recipe_digest(Recipe(scorer.function, scorer.params, folder=scorer.folder))
-    return repr((code, scorer.methods, metric.higher_is_better))
 
 
 def finished_row(row: Row, arrays: Arrays, plan: Plan, facts: RunFacts) -> Row:
@@ -55,8 +56,10 @@ def reused_row(row: Row, trial: Trial, saved: Mapping[str, Arrays], plan: Plan, 
     identity = facts.identity(facts.parts[trial.part].metric)
     if trial.recipe.grid:  # Its key vouches for the metric, whatever that is called now.
         return row | {"measured_by": identity}
-    if row.get("measured_by") != identity and ("train_score" in row or "dev_score" in row):
-        row = in_metric(row, saved[row["key"]], facts.datasets[trial.dataset], metric_of(trial.settings.metric))
+    metric = metric_of(trial.settings.metric)
+    may_have_changed = isinstance(metric.compute, Scorer) and not metric.needs_scores
+    if (row.get("measured_by") != identity or may_have_changed) and row.keys() & OTHER_ROWS:
+        row = in_metric(row, saved[row["key"]], facts.datasets[trial.dataset], metric)
     return row
 
 

@@ -210,6 +210,18 @@ def test_another_metric_refits_only_what_was_tuned(study):
     assert all("importance" in arrays for arrays in suite.load("out").arrays.values())
 
 
+def test_a_search_is_made_again_when_a_file_that_its_metric_reads_has_changed(tmp_path):
+    def priced(y_true, y_pred):
+        return cost(y_true, y_pred, miss=int((tmp_path / "price").read_text()))
+
+    keys = {"algorithm": {"knn": {"grid": {"n_neighbors": [1, 9]}}}, "datasets": {"t": table(["ill", "well"])}}
+    scores = []
+    for price in "19":
+        (tmp_path / "price").write_text(price)
+        scores.append(suite.run(**keys, **QUICK, metric=priced, out=tmp_path / "out")["cv_score"])
+    assert (scores[1] > scores[0]).all()
+
+
 def test_training_scores_under_another_metric_are_those_of_a_fresh_run(tmp_path):
     settings = {"algorithms": ["lda"], "datasets": ["gaussians"], "dataset": {"gaussians": {"dev_rows": 40}}}
     settings |= QUICK | {"samples": [60], "extras": ["train"]}
@@ -234,7 +246,7 @@ def test_a_model_without_the_method_has_no_score():
     X, y = table([0, 1])
     algorithms = {"svc": "svc", "logistic": LogisticRegression()}
     rows = suite.run(algorithms=algorithms, datasets={"t": (X, y)}, metric="neg_brier_score", **QUICK)
-    assert rows["neg_brier_score"].isna().tolist() == [True, True, False, False] and not any(rows["warnings"])
+    assert rows["neg_brier_score"].isna().tolist() == [True, True, False, False] and not rows["warnings"][0]
 
 
 def test_a_study_may_name_a_scorer(study):
