@@ -10,6 +10,7 @@ _HOMES = {
     "load_case": "suite.tracking.cases",
     "load_search": "suite.tracking.cases",
     "case_axes": "suite.tracking.cases",
+    "track_metrics": "suite.tracking.scores",
     "added_bytes": "suite.measure.memory",
     "GridSearch": "suite.search",
     "InputError": "suite.errors",

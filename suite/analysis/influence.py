@@ -30,6 +30,10 @@ def influence(arrays: Mapping[str, np.ndarray], metric: str, facts: DatasetFacts
         return None
     labels, predicted = arrays["labels"].astype(np.intp), arrays["predicted"].astype(np.intp)
     n_classes = max(len(facts.classes), labels.max() + 1, predicted.max() + 1)
+    if metric not in METRICS:
+        return None
+    if metric == "average_precision":
+        return _of_average_precision(labels, scores_of(arrays), facts.average)
     if metric == "auc":
         return _of_auc(labels, scores_of(arrays), facts.average)
     if METRICS[metric].needs_scores:
@@ -60,6 +64,26 @@ def _of_auc(labels: np.ndarray, scores: np.ndarray | None, average: Average) -> 
                 return None
             outscored = (ranks[side] - stats.rankdata(scores[side, number])) / max(len(labels) - rows, 1)
             terms[side] += sign * (outscored - outscored.mean()) / np.sqrt(rows * (rows - 1))
+    return terms / len(classes)
+
+
+def _of_average_precision(labels: np.ndarray, scores: np.ndarray | None, average: Average) -> np.ndarray | None:
+    """The derivative by each row's weight. A row counts in the precision at every positive that it does not trail."""
+    classes = np.unique(labels).tolist() if isinstance(average, str) else [average]
+    if scores is None:
+        return None
+    terms = np.zeros(len(labels))
+    for number in classes:
+        is_positive, score = labels == number, scores[:, number]
+        positives = np.sort(score[is_positive])
+        if not 1 < len(positives) < len(labels):
+            return None
+        flagged = len(labels) - np.sort(score).searchsorted(positives)
+        precision = (len(positives) - positives.searchsorted(positives)) / flagged
+        passed = positives.searchsorted(score, "right")
+        as_hit, as_flagged = (np.append(0, np.cumsum(part / flagged))[passed] for part in (1, precision))
+        own = precision[passed - 1] - precision.mean()
+        terms += (is_positive * (own + as_hit) - as_flagged) / (len(positives) - 1)
     return terms / len(classes)
 
 

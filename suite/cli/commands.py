@@ -99,9 +99,10 @@ def run(
 
 @app.command()
 def report(
-    source: Annotated[Path, typer.Argument(help="A run's folder, asv's results folder, or pytest-benchmark's JSON.")],
+    sources: Annotated[list[Path], typer.Argument(help="Runs' folders, asv's results, or pytest-benchmark's JSON.")],
     out: Annotated[Path | None, option("DIR", "Where to write (a run's own folder, else under reports/).")] = None,
     reach: Annotated[float | None, option("SCORE", "Count the training rows that this score takes.")] = None,
+    metric: Annotated[Text, option("NAME", "Rank by this metric, from the stored predictions.")] = None,
 ) -> None:
     """Write the tables, figures and page for stored results."""
     from suite.analysis.answers import analyse
@@ -110,8 +111,11 @@ def report(
     from suite.report.findings import findings
     from suite.report.history_findings import history_findings
     from suite.results import folder, pytest_benchmark
+    from suite.results.merging import merge
+    from suite.results.rescoring import ranked_by
     from suite.tracking import history
 
+    source = sources[0]
     if not source.exists():
         raise InputError(f"There is no file or folder {source}.")
     if source.name in ("results.csv", "run.json"):
@@ -122,6 +126,10 @@ def report(
         found, own = history.read(source), None
     else:
         found, own = pytest_benchmark.read(source), None
+    if len(sources) > 1:
+        found, own = merge([found, *map(folder.load, sources[1:])], list(map(str, sources))), None
+    if metric:
+        found = ranked_by(found, metric)
     terminal.say(*history_findings(review(found)))
     analyses = analyse(found, reach)
     terminal.say("", *findings(found, analyses))

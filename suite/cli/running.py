@@ -92,6 +92,8 @@ def run(
         refit.require_one_model(plan)
     claim(out, ["index.html", "report.md"] if page else [])
     _show_tables(plan.datasets)
+    untuned = {name: reason for part in plan.parts.values() for name, reason in part.untuned.items()}
+    terminal.say(*(f"Not tuned: {name}, since {reason}." for name, reason in untuned.items()))
     try:
         with terminal.progress() as progress:
             finished = sweep(plan, out, workers, scheduler, progress)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from suite.algorithms.recipe import Recipe
-from suite.measure.answers import answers, class_numbers
+from suite.measure.answers import answers, class_numbers, scores_on
 from suite.measure.extras import EXTRAS, Fitted
 from suite.measure.model import model_for, seed_globals
 from suite.measure.split import Split
-from suite.metrics import METRICS
+from suite.metrics import METRICS, Metric
 
 MOST_WARNINGS = 5
 
@@ -26,7 +26,7 @@ class Skipped(Exception):
 
 @dataclass(frozen=True)
 class Settings:
-    metric: str = "balanced_accuracy"
+    metric: str | Metric = "balanced_accuracy"
     extras: tuple[str, ...] = ()
 
 
@@ -120,7 +120,8 @@ def measure(recipe: Recipe, split: Split, settings: Settings, beat: Callable[[],
         outcome = scored(model, split, predicted)
         fitted = Fitted(model, split, settings.metric, make, partial(fit_call, split=split), beat)
         if split.y_dev is not None:
-            found["dev_accuracy"], found["dev_score"] = fitted.score(split.X_dev, split.y_dev)
+            beat()
+            found |= scores_on("dev", model, split, settings.metric)
         for extra in settings.extras:
             beat()
             found |= EXTRAS[extra](fitted)

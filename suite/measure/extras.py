@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from suite.measure.answers import accuracy_and_score, class_numbers
+from suite.measure.answers import accuracy_and_score, class_numbers, scores_on
 from suite.measure.memory import added_bytes
 from suite.measure.split import Split
-from suite.metrics import METRICS
+from suite.metrics import Metric, metric_of
 
 LATENCY_CALLS = 5
 SHUFFLES = 3
@@ -25,7 +25,7 @@ VALIDATION_SHARE = 0.2
 class Fitted:
     model: Any
     split: Split
-    metric: str
+    metric: str | Metric
     fresh: Callable[[], Any]
     """Makes an unfitted twin of the model."""
     fit_call: Callable[[Any], Callable[[], Any]]
@@ -37,8 +37,7 @@ class Fitted:
 
 
 def train(fitted: Fitted) -> dict[str, Any]:
-    accuracy, score = fitted.score(fitted.split.X_train, fitted.split.y_train)
-    return {"train_accuracy": accuracy, "train_score": score}
+    return scores_on("train", fitted.model, fitted.split, fitted.metric)
 
 
 def latency(fitted: Fitted) -> dict[str, Any]:
@@ -75,7 +74,7 @@ def importance(fitted: Fitted) -> dict[str, Any]:
             else:
                 shuffled.isetitem(column, shuffled.iloc[order, column].array)
             loss[column] += (intact - fitted.score(shuffled, split.y_test)[1]) / SHUFFLES
-    return {"importance": loss if METRICS[fitted.metric].higher_is_better else -loss}
+    return {"importance": loss if metric_of(fitted.metric).higher_is_better else -loss}
 
 
 def epochs(fitted: Fitted) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import msgspec
 
 from suite.errors import InputError
 from suite.results.files import unprotected, write_atomically, write_csv
-from suite.results.schema import CASE, COLUMNS, PENDING, Run, RunFacts, frame, require_known_format
+from suite.results.schema import CASE, PENDING, Run, RunFacts, frame, require_known_format
+from suite.results.scores import completed, without_other_importance
 from suite.results.shards import Row, StoredArrays, saved_rows
 
 REQUIRED = [*CASE, "split", "status", "accuracy", "key"]
@@ -24,7 +25,8 @@ def save(folder: Path, rows: list[Row], facts: RunFacts) -> None:
 
     if facts.partial:
         save_facts()
-    write_csv(folder / "results.csv", list(COLUMNS), (map(row.get, COLUMNS) for row in rows))
+    columns = list(facts.columns)
+    write_csv(folder / "results.csv", columns, (map(row.get, columns) for row in rows))
     if not facts.partial:
         save_facts()
 
@@ -44,7 +46,7 @@ def read_facts(folder: Path) -> RunFacts:
 
 
 def read_rows(folder: Path, facts: RunFacts) -> list[Row]:
-    path = folder / "results.csv"
+    path, columns = folder / "results.csv", facts.columns
 
     def parsed(cells: dict[str, str]) -> Row:
         for name in REQUIRED:
@@ -52,7 +54,7 @@ def read_rows(folder: Path, facts: RunFacts) -> list[Row]:
                 raise ValueError(f"it has no column {name!r}")
         if None in cells or None in cells.values() or cells["status"] not in STATUSES:
             raise ValueError("a row is cut short or has no status")
-        return {name: kind(unprotected(cells[name])) for name, kind in COLUMNS.items() if cells.get(name)}
+        return {name: kind(unprotected(cells[name])) for name, kind in columns.items() if cells.get(name)}
 
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -69,14 +71,16 @@ def read_rows(folder: Path, facts: RunFacts) -> list[Row]:
     return [since.get(row["key"], row) if row.get("reason") == PENDING else row for row in rows]
 
 
-def has_other_columns(folder: Path) -> bool:
+def has_other_columns(folder: Path, facts: RunFacts) -> bool:
     """Whether someone has added a column to results.csv."""
     with (folder / "results.csv").open(encoding="utf-8-sig", newline="") as file:
-        return not set(next(csv.reader(file), [])) <= set(COLUMNS)
+        return not set(next(csv.reader(file), [])) <= set(facts.columns)
 
 
 def as_run(folder: Path, rows: list[Row], facts: RunFacts) -> Run:
-    return Run(frame(rows), facts, StoredArrays(folder, {row["key"] for row in rows if row["status"] == "ok"}))
+    arrays = StoredArrays(folder, {row["key"] for row in rows if row["status"] == "ok"})
+    rows = completed(rows, arrays, facts)
+    return Run(frame(rows, facts.columns), facts, without_other_importance(rows, arrays, facts))
 
 
 def load(folder: str | Path) -> Run:

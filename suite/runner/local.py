@@ -12,7 +12,7 @@ from suite.algorithms.recipe import Recipe
 from suite.data.sample import Dataset
 from suite.data.splits import Prepared
 from suite.measure.case import Outcome
-from suite.runner import provenance, sources, work
+from suite.runner import provenance, scoring, sources, work
 from suite.runner.child import TICK
 from suite.runner.process import NO_LIMITS, Limits, Lost, Process
 from suite.runner.queue import Batch, Queue
@@ -37,6 +37,7 @@ class Workload:
     def can_fork(self) -> bool:
         """Forking saves a second of imports, but other libraries' threads, and OpenMP's, may not survive it."""
         recipes = {trial.recipe for _, trial in self.trials}
+        recipes |= set(filter(None, map(scoring.code_of, {trial.settings.metric for _, trial in self.trials})))
         foreign = any(recipe.saved or sources.foreign_modules(recipe) for recipe in recipes)
         return sys.platform == "linux" and self.threads == 1 and not foreign
 

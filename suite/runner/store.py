@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from time import monotonic
 
@@ -14,6 +14,7 @@ from suite.results import folder as stored
 from suite.results import shards
 from suite.results.files import claim, remove_report, write_atomically
 from suite.results.schema import PENDING, Run, RunFacts, frame
+from suite.results.scores import Arrays, same_metrics
 
 SAVE_SECONDS = 0.25
 FILES = ["results.csv", "run.json", "predictions", "earlier"]
@@ -22,6 +23,7 @@ FILES = ["results.csv", "run.json", "predictions", "earlier"]
 class InMemory:
     def __init__(self) -> None:
         self.saved: dict[str, shards.Row] = {}
+        self.arrays: Mapping[str, Arrays] = {}
         self._finished: list[shards.Finished] = []
 
     def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
@@ -34,7 +36,7 @@ class InMemory:
         pass
 
     def end(self, rows: list[shards.Row], facts: RunFacts) -> Run:
-        return Run(frame(rows), facts, {row["key"]: arrays for row, arrays in self._finished if arrays})
+        return Run(frame(rows, facts.columns), facts, {row["key"]: arrays for row, arrays in self._finished if arrays})
 
 
 class InFolder(InMemory):
@@ -43,13 +45,14 @@ class InFolder(InMemory):
         self._folder, self._written = folder, monotonic()
         self._number = max((int(path.stem) for path in shards.paths(folder)), default=0)
         self.saved = shards.saved_rows(folder)
+        self.arrays = shards.StoredArrays(folder, {key for key, row in self.saved.items() if row["status"] == "ok"})
         for draft in (*folder.glob(".*.draft"), *folder.glob("predictions/.*.draft")):
             draft.unlink()
 
     def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
         before = self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})
         pending = any(row.get("reason") == PENDING for row in rows)
-        if pending or before != len(rows):
+        if pending or before != len(rows) or not same_metrics(stored.read_facts(self._folder), facts):
             remove_report(self._folder)
         if pending:
             stored.save(self._folder, rows, facts)
@@ -77,7 +80,7 @@ class InFolder(InMemory):
         if (folder / "run.json").exists():
             facts = stored.read_facts(folder)
             with contextlib.suppress(InputError):  # a damaged table is kept too
-                rows, annotated = stored.read_rows(folder, facts), stored.has_other_columns(folder)
+                rows, annotated = stored.read_rows(folder, facts), stored.has_other_columns(folder, facts)
                 if not annotated and all(row["key"] in reused for row in rows if row["status"] == "ok"):
                     return len(rows)
         taken = [int(path.name) for path in folder.glob("earlier/*") if path.name.isdecimal()]

@@ -16,7 +16,7 @@ from suite.algorithms.recipe import Recipe
 from suite.measure.case import Outcome
 from suite.results.schema import PENDING, Run, RunFacts
 from suite.results.shards import Row
-from suite.runner import provenance, sources
+from suite.runner import provenance, scoring, sources
 from suite.runner.local import Local, Workload
 from suite.runner.process import Limits
 from suite.runner.progress import Progress
@@ -55,11 +55,13 @@ def sweep_on(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Pr
     keys = _keys(plan)
     with open_store(out) as store:
         rows = [_first_row(*pair, store.saved.get(pair[1]), facts) for pair in zip(trials, keys, strict=True)]
+        rows = [scoring.reused_row(*pair, store.arrays, plan, facts) for pair in zip(rows, trials, strict=True)]
         todo = [number for number, row in enumerate(rows) if row.get("reason") == PENDING]
         state = Progress((trials[number] for number in todo), reused=sum(row["status"] == "ok" for row in rows))
 
         def record(number: int, outcome: Outcome) -> None:
             rows[number] = rows[number] | {"reason": ""} | outcome.values
+            rows[number] = scoring.finished_row(rows[number], outcome.arrays, plan, facts)
             if watches[trials[number].recipe].edited:
                 rows[number]["key"] = uuid4().hex[:20]  # which no later run will ask for
             store.add((rows[number], outcome.arrays))
@@ -105,6 +107,7 @@ def _facts(plan: Plan, executor: Any) -> RunFacts:
         workers=executor.workers,
         datasets={name: dataset.facts for name, dataset in plan.datasets.items()},
         parts=plan.parts,
+        metrics={name: each.facts for name, each in plan.metrics.items()},
     )
 
 
@@ -117,8 +120,8 @@ def _keys(plan: Plan) -> list[str]:
         for name, each in plan.datasets.items()
     }
     keys = [
-        provenance.digest(shared, code(each.recipe), data[each.dataset], each.row(), repr((each.cut, each.settings)))
-        for each in plan.trials
+        provenance.digest(shared, code(each.recipe), data[each.dataset], each.row(), repr(each.cut), settings)
+        for each, settings in zip(plan.trials, scoring.settings_keys(plan), strict=True)
     ]
     return [provenance.digest(key, keys[plan.searches[n]]) if n in plan.searches else key for n, key in enumerate(keys)]
 

@@ -13,6 +13,7 @@ from suite.data.spec import DatasetSpec
 from suite.data.table_files import find_tables
 from suite.errors import InputError, unknown
 from suite.results.schema import MAIN
+from suite.study.metrics import toml_hint, with_own_metrics
 from suite.study.spec import Study, Sweep
 
 BUILTIN = Path(__file__).parent / "builtin"
@@ -20,6 +21,7 @@ OWN_STUDY = "clfbench.toml"
 
 Tables = dict[str, Any]
 _NOT_INHERITED = {"title", "notes", "published", "params_from"}
+_NOT_WRITTEN = {"file", "folder", "data", "own_metrics"}
 _NAMED = {"algorithms": "algorithm", "datasets": "dataset"}
 
 
@@ -56,8 +58,9 @@ def load_study(source: str | Path | None, full: bool = False, **overrides: Any) 
     tables["file"] = str(path.resolve()) if path else ""
     tables["folder"] = str((Path() if builtin or not path else path.parent).resolve())
     try:
+        tables = with_own_metrics(tables)
         _validate(tables, inspect.type_info(Study), "")
-        given = {key: value for key, value in overrides.items() if value is not None}
+        given = with_own_metrics({key: value for key, value in overrides.items() if value is not None})
         _validate(given, inspect.type_info(Study), "")
         tables = _merged(tables, {"part": given.pop("part", {})})
         _validate_parts(tables | {key: given[key] for key in given.keys() & {"params_from"}})
@@ -130,7 +133,7 @@ def _read(path: Path) -> Tables:
         if path.suffix.lower() != ".toml":
             raise InputError(f"{path} is not a study. If it is a table, name its label column with --target.") from None
         cause = "it must be saved as UTF-8" if isinstance(error, UnicodeDecodeError) else error
-        raise InputError(f"{path} is not valid TOML: {cause}") from None
+        raise InputError(f"{path} is not valid TOML: {cause}{toml_hint(path)}") from None
 
 
 def _extended(tables: Tables) -> Tables:
@@ -193,9 +196,7 @@ def _validate(value: Any, kind: inspect.Type, where: str) -> None:
             fields = {each.name: each.type for each in kind.fields}
             for key, each in value.items():
                 if key not in fields:
-                    raise InputError(
-                        f"{place}{unknown('key', key, sorted(fields.keys() - {'file', 'folder', 'data'}))}"
-                    )
+                    raise InputError(f"{place}{unknown('key', key, sorted(fields.keys() - _NOT_WRITTEN))}")
                 _validate(each, fields[key], f"{where}.{key}".lstrip("."))
             try:
                 msgspec.convert(value, kind.cls)

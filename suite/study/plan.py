@@ -20,9 +20,10 @@ from suite.data.splits import Prepared
 from suite.errors import InputError, unknown
 from suite.measure.case import Settings
 from suite.measure.split import Split
-from suite.metrics import METRICS
+from suite.results.further import Further
 from suite.results.schema import COLUMNS, MAIN, DatasetFacts, PartFacts
-from suite.study.recipes import recipes
+from suite.study.metrics import further_metrics, metric_for, try_out_all
+from suite.study.recipes import recipes, untuned
 from suite.study.searches import with_searches
 from suite.study.spec import Study, Sweep
 from suite.study.trial import Trial, as_json, size_of
@@ -41,6 +42,8 @@ class Plan:
     trials: list[Trial]
     parts: dict[str, PartFacts]
     prepared: Prepared
+    metrics: dict[str, Further]
+    """Those that are further columns of the rows."""
 
     def split(self, trial: Trial) -> Split:
         return self.prepared.get(trial.dataset, trial.cut)
@@ -74,23 +77,30 @@ def dataset_facts(study: Study, names: Iterable[str]) -> dict[str, DatasetFacts]
     return facts
 
 
-def make_plan(study: Study, datasets: dict[str, Dataset] | None = None, imports: bool = True) -> Plan:
+def make_plan(
+    study: Study,
+    datasets: dict[str, Dataset] | None = None,
+    imports: bool = True,
+    metrics: dict[str, Further] | None = None,
+) -> Plan:
     """Reads the data and builds every estimator, so that any mistake is refused here.
 
     Without `imports`, the user's own estimators are left for the processes that run them to import.
     """
+    metrics = further_metrics(study) if metrics is None else metrics
     parts = sweeps(study)
     algorithms = {part: _recipes(sweep, study, imports) for part, sweep in parts.items()}
     datasets = datasets or open_datasets(study)
     chosen = {part: {name: datasets[name] for name in dataset_names(sweep, study)} for part, sweep in parts.items()}
     _require_size(sum(_most_trials(parts[part], chosen[part], len(algorithms[part])) for part in parts))
-    trials = [trial for part in parts for trial in _trials(part, parts[part], chosen[part], algorithms[part])]
+    try_out_all(metrics, {name: dataset.facts for name, dataset in datasets.items()})
+    trials = [trial for part in parts for trial in _trials(part, parts[part], chosen[part], algorithms[part], metrics)]
     facts = {part: _facts(sweep, chosen[part], study) for part, sweep in parts.items()}
     for part, sweep in parts.items():
         for origin in sweep.searches:
             shared = {name: dataset for name, dataset in chosen[part].items() if name in chosen[origin]}
             again = replace(parts[origin], **{key: getattr(sweep, key) for key in SPLITTING_KEYS})
-            spare = _trials(f"{origin} for {part}", again, shared, algorithms[origin])
+            spare = _trials(f"{origin} for {part}", again, shared, algorithms[origin], metrics)
             trials = with_searches(trials, part, origin, list(spare), datasets)
             if any(trial.part == f"{origin} for {part}" for trial in trials):
                 title = f"The search of {origin}, made again for the splits of {part}"
@@ -105,7 +115,7 @@ def make_plan(study: Study, datasets: dict[str, Dataset] | None = None, imports:
                     f"Part {trial.part!r} takes its parameters from {' and '.join(sweep.searches)}, "
                     f"where {trial.algorithm} is not tuned on {trial.dataset}."
                 )
-    return Plan(study, datasets, trials, facts, Prepared(datasets))
+    return Plan(study, datasets, trials, facts, Prepared(datasets), metrics)
 
 
 Recipes = list[tuple[str, dict[str, Any], Recipe]]
@@ -113,8 +123,6 @@ Recipes = list[tuple[str, dict[str, Any], Recipe]]
 
 
 def _recipes(sweep: Sweep, study: Study, imports: bool) -> Recipes:
-    if sweep.measured_by not in METRICS:
-        raise unknown("metric", sweep.measured_by, METRICS)
     for name in {name for each in sweep.published for name in each.scores} - COLUMNS.keys():
         raise unknown("published score", name, [name for name, kind in COLUMNS.items() if kind is float])
     for name, spec in sweep.algorithm.items():
@@ -166,20 +174,23 @@ def _facts(sweep: Sweep, datasets: dict[str, Dataset], study: Study) -> PartFact
         notes=sweep.notes,
         metric=sweep.measured_by,
         default_metric=sweep.metric is None,
+        untuned=untuned(sweep),
         saved=[name for name in sweep.names if sweep.view(name) == "whole"],
         schemes=schemes,
         published=published,
     )
 
 
-def _settings(sweep: Sweep, datasets: dict[str, Dataset]) -> Settings:
+def _settings(sweep: Sweep, datasets: dict[str, Dataset], metrics: dict[str, Further]) -> Settings:
     plain = not (sweep.samples or sweep.dimensions or any(each.facts.generated for each in datasets.values()))
     usual = [] if plain else ["train", "latency", "memory"]
-    return Settings(sweep.measured_by, tuple(dict.fromkeys(usual if sweep.extras is None else sweep.extras)))
+    return Settings(metric_for(sweep, metrics), tuple(dict.fromkeys(usual if sweep.extras is None else sweep.extras)))
 
 
-def _trials(part: str, sweep: Sweep, datasets: dict[str, Dataset], algorithms: Recipes) -> Iterator[Trial]:
-    design, settings = _design(sweep), _settings(sweep, datasets)
+def _trials(
+    part: str, sweep: Sweep, datasets: dict[str, Dataset], algorithms: Recipes, metrics: dict[str, Further]
+) -> Iterator[Trial]:
+    design, settings = _design(sweep), _settings(sweep, datasets, metrics)
     for name, dataset in datasets.items():
         try:
             shapes = dataset.shapes(design, sweep.samples, sweep.dimensions)
