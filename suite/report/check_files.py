@@ -36,8 +36,9 @@ def write(comparison: Comparison, out: Path) -> None:
     write_csv(out / "check.csv", VERDICT_COLUMNS, ([record[name] for name in VERDICT_COLUMNS] for record in records))
     pairs = ([*one.case, one.measure, *pair] for one in verdicts for pair in one.pairs)
     write_csv(out / "pairs.csv", [*CASE, "measure", "base", "head", "interpreters"], pairs)
-    rows = ([side, *map(row.get, COLUMNS)] for side, rows in comparison.rows.items() for row in rows)
-    write_csv(out / "rows.csv", ["side", *COLUMNS], rows)
+    columns = list(dict.fromkeys([*COLUMNS, *(one.measure for one in verdicts if one.is_score)]))
+    rows = ([side, *map(row.get, columns)] for side, rows in comparison.rows.items() for row in rows)
+    write_csv(out / "rows.csv", ["side", *columns], rows)
 
     ingredients = [[name, *versions] for name, versions in comparison.ingredients.items()]
     ran, measured = Table.of_text("ran", "What each side ran", ["what", "base", "head"], ingredients), costs(verdicts)

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 from suite.analysis.cases import grouped
 from suite.compare.verdicts import COSTS, KINDS, STATUS, Comparison, Verdict
-from suite.metrics import METRICS
 from suite.report import wording
 from suite.report.document import Table
 from suite.report.text import one_line, shortened
@@ -39,7 +38,7 @@ def case_name(case: Case) -> str:
 def amount(measure: str, value: float | None) -> str:
     if value is None:
         return ""
-    return f"{value:.4f}" if measure in METRICS else wording.amount(measure, value)
+    return wording.amount(measure, value) if measure in COSTS else f"{value:.4f}"
 
 
 def change(verdict: Verdict) -> str:
@@ -49,7 +48,7 @@ def change(verdict: Verdict) -> str:
 
 
 def _is_score(verdict: Verdict) -> bool:
-    return verdict.measure in METRICS and verdict.compared
+    return verdict.is_score and verdict.compared
 
 
 def _predictions(verdict: Verdict) -> str:
@@ -69,7 +68,7 @@ def changes(verdicts: list[Verdict], most: int | None = None) -> Table:
         if one.kind == "same" and not (_is_score(one) and one.changed != 0 and one.case not in remarked):
             continue
         if one.kind != "skipped" and not (one.kind == "new" and one.case in scored):
-            groups[one.case, one.kind, "scores" if one.measure in METRICS else one.measure].append(one)
+            groups[one.case, one.kind, "scores" if one.is_score else one.measure].append(one)
     header = ["verdict", "case", "measure", "base", "head", "change", "predictions changed", "note"]
     rows = []
     for group in groups.values():

@@ -8,7 +8,6 @@ from suite.analysis.cases import grouped
 from suite.analysis.history import COMMITS, Series
 from suite.compare.history import Change, Review
 from suite.compare.verdicts import REGRESSIONS, STATUS
-from suite.metrics import METRICS
 from suite.report.wording import counted, label, listed, score, signed
 from suite.results.schema import Case
 
@@ -41,9 +40,8 @@ def _importance(changes: list[Change]) -> tuple[bool, bool, int]:
 def _all_clear(review: Review, where: str) -> str:
     """It names the scores that the newest step and an earlier one both measured."""
     *earlier, newest = review.series.steps.values()
-    names = [
-        name for name in METRICS if newest[name].notna().any() and any(each[name].notna().any() for each in earlier)
-    ]
+    names = [name for name in review.metrics if newest[name].notna().any()]
+    names = [name for name in names if any(each[name].notna().any() for each in earlier)]
     if not names:
         return f"Over {where}, the newest has no score to compare."
     cases = counted(int(newest[names].notna().any(axis=1).sum()), "case")

@@ -32,7 +32,6 @@ class MetricSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults
     response_method: Method | list[Method] = "predict"
     low: float | None = None
     high: float | None = None
-    label: str = ""
 
     def __post_init__(self) -> None:
         if not callable(self.function) and not (isinstance(self.function, str) and set(self.function) & set(":.")):
@@ -57,11 +56,14 @@ class Further:
     def facts(self) -> MetricFacts:
         return structs.replace(MetricFacts.of(self.metric), digest=self.digest)
 
-    def trial_scores(self, dataset: DatasetFacts) -> list[float]:
-        """Its scores for made-up predictions of the dataset's classes, with probabilities and with decision values."""
+    def trial_scores(self, dataset: DatasetFacts, wrong: int = 1) -> list[float]:
+        """Its scores for made-up predictions, with probabilities and with decision values.
+
+        Of each class's rows, `wrong` are given the wrong class.
+        """
         n_classes = len(dataset.classes)
         labels = np.tile(np.arange(n_classes), TRIAL_ROWS_PER_CLASS)
-        predicted = np.concatenate([np.roll(labels[:n_classes], 1), labels[n_classes:]])
+        predicted = np.concatenate([np.roll(labels[: wrong * n_classes], 1), labels[wrong * n_classes :]])
         scores = 0.5 * np.eye(n_classes)[predicted] + 0.5 / n_classes
         made_up = [{"labels": labels, "predicted": predicted, kind: scores} for kind in ("probabilities", "decisions")]
         return [float(self.metric.compute(answers_of(arrays, dataset))) for arrays in made_up]
@@ -71,12 +73,17 @@ class Further:
         alike = {(tuple(each.classes), each.positive): dataset for dataset, each in datasets.items() if each.classes}
         for (classes, _), dataset in alike.items():
             try:
-                self.trial_scores(datasets[dataset])
+                good, bad = (self.trial_scores(datasets[dataset], wrong)[0] for wrong in (1, TRIAL_ROWS_PER_CLASS // 2))
             except Exception as error:  # noqa: BLE001  (the user's code)
                 raise InputError(
                     f"Metric {name!r} cannot score {dataset}, whose labels are {', '.join(classes[:10])}. "
                     f"It is called with (y_true, y_pred) and must return one number. {type(error).__name__}: {error}"
                 ) from None
+            if self.digest and (good < bad if self.metric.higher_is_better else good > bad):
+                raise InputError(
+                    f"Metric {name!r} gives {good:g} for predictions with few mistakes and {bad:g} with more, so it "
+                    f"would rank the worst first. Set greater_is_better = {str(good > bad).lower()}."
+                )
 
 
 def keys_of(given: Any) -> dict[str, Any]:
@@ -132,5 +139,5 @@ def defined(name: str, spec: MetricSpec, folder: str = "", text_labels: frozense
         function = inner.function
         scorer = replace(scorer, function=f"{spec.function}._score_func", params=inner.params, methods=inner.methods)
     bounds = (-math.inf if spec.low is None else spec.low, math.inf if spec.high is None else spec.high)
-    metric = Metric(spec.label or name, scorer, spec.greater_is_better, scorer.methods != PREDICT, bounds)
+    metric = Metric(name, scorer, spec.greater_is_better, scorer.methods != PREDICT, bounds)
     return Further(metric, digest_of(function, scorer.params, scorer.methods, spec.greater_is_better))
