@@ -1,8 +1,10 @@
 """RDA against scikit-learn's LDA and QDA at its corners, and against SciPy's densities between them."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 from scipy.stats import multivariate_normal
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
@@ -32,24 +34,27 @@ def test_no_pooling_is_qda(load):
     assert np.array_equal(ours.predict(X[1::2]), qda.predict(X[1::2]))
 
 
-@pytest.mark.parametrize(("pooling", "shrinkage"), [(0, 0), (0.3, 0), (0, 0.4), (0.6, 0.2), (1, 1)])
-def test_probabilities_follow_friedmans_formula(pooling, shrinkage):
+@pytest.mark.parametrize(
+    ("pooling", "shrinkage", "width"),
+    [(0, 0, 3), (0.3, 0, 3), (0, 0.4, 3), (0.6, 0.2, 3), (1, 1, 3), (0, 0.9, 120), (0.9, 0.99, 120), (1, 1, 120)],
+)
+def test_probabilities_follow_friedmans_formula(pooling, shrinkage, width):
     rng = np.random.default_rng(0)
     y = np.repeat([0, 1, 2], [10, 25, 60])
-    X = rng.normal(size=(95, 3)) @ rng.normal(size=(3, 3)) * (1 + y[:, None]) + y[:, None]
+    X = rng.normal(size=(95, width)) @ rng.normal(size=(width, width)) * (1 + y[:, None]) + y[:, None]
     joint = []
     for label in range(3):
         # Pooling is the same as giving the other classes' rows that weight, each row about its own class's mean.
         residuals = X - np.array([X[y == own].mean(axis=0) for own in y])
         covariance = np.cov(residuals.T, aweights=np.where(y == label, 1, pooling), ddof=0)
-        covariance = (1 - shrinkage) * covariance + shrinkage * np.linalg.eigvalsh(covariance).mean() * np.eye(3)
+        covariance = (1 - shrinkage) * covariance + shrinkage * np.linalg.eigvalsh(covariance).mean() * np.eye(width)
         joint.append(
             multivariate_normal(X[y == label].mean(axis=0), covariance).logpdf(X) + np.log(np.mean(y == label))
         )
     expected = softmax(np.transpose(joint), axis=1)
     model = RDA(pooling, shrinkage).fit(X, y)
     assert np.allclose(model.predict_proba(X), expected, atol=1e-6)
-    assert np.allclose(np.exp(model.predict_log_proba(X)), expected, atol=1e-6)
+    assert np.allclose(model.predict_log_proba(X), log_softmax(np.transpose(joint), axis=1), rtol=1e-6, atol=1e-6)
 
 
 def awkward(rng, y):
@@ -86,3 +91,12 @@ def test_constant_features_leave_the_priors():
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         RDA(**{name: value}).fit([[0], [1]], [0, 1])
+
+
+def test_memory_is_linear_in_the_features():
+    X, y = np.random.default_rng(0).normal(size=(40, 3000)), np.arange(40) % 10
+    tracemalloc.start()
+    RDA().fit(X, y).predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * X.nbytes
