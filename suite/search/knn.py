@@ -63,7 +63,8 @@ def _serve(job: Job) -> Iterator[Reply]:
 def _replies(job: Job, query: int, positions: np.ndarray, ks: np.ndarray) -> Iterator[Reply]:
     model, rows = job.model, job.queries[query]
     distances, nearest = model.kneighbors(rows, min(int(ks[positions].max()) + LOOK_AHEAD, len(job.X)))
-    if not np.isfinite(distances[:, -1]).all():
+    # The votes here round as the estimator's do in double precision only.
+    if distances.dtype != np.float64 or not np.isfinite(distances[:, -1]).all():
         return
     n_classes = len(model.classes_)
     labels = model.classes_.searchsorted(np.asarray(job.y)).astype(np.min_scalar_type(n_classes))[nearest]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_matrix
+from sklearn import config_context
 from sklearn.neighbors import KNeighborsClassifier
 
 from suite.search import GridSearch, knn
@@ -82,6 +83,15 @@ def test_what_it_cannot_serve_is_left_to_the_plain_loop(same, table):
     assert same(KNeighborsClassifier(), grid, X, y).cv_results_["shortcut"].tolist() == ["knn"] * 2 + [""] * 6
     sparse = same(KNeighborsClassifier(), {"n_neighbors": [1, 2]}, csr_matrix(X), y)
     assert set(sparse.cv_results_["shortcut"]) == {""}
+
+
+@pytest.mark.parametrize("kind", ["continuous", "decimals"])
+def test_distances_in_single_precision_give_the_estimators_scores(same, table, kind):
+    X, y = table(0, kind, classes=3, rows=300, columns=17)
+    grid = {"n_neighbors": [2, 5, 30], "weights": WEIGHTS}
+    with config_context(enable_cython_pairwise_dist=False):
+        search = same(KNeighborsClassifier(), grid, X.astype("float32"), y, scoring="neg_log_loss")
+    assert set(search.cv_results_["shortcut"]) == {""}
 
 
 def test_memory_is_far_below_that_of_all_candidates_answers(table, monkeypatch):
