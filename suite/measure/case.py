@@ -1,23 +1,28 @@
 """The one definition of a measurement. asv, pytest-benchmark, `run` and `check` each bring only a clock."""
 
+import contextlib
 import json
+import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from suite.algorithms.recipe import Recipe
 from suite.measure.answers import answers, class_numbers
+from suite.measure.costs import Call, Expectation, Meter, timed
 from suite.measure.extras import EXTRAS, Fitted
 from suite.measure.model import model_for, seed_globals
 from suite.measure.split import Split
 from suite.metrics import METRICS
 
 MOST_WARNINGS = 5
+WARM_UP_ROWS = 20
+"""Of each class."""
 
 
 class Skipped(Exception):
@@ -37,7 +42,16 @@ class Outcome:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def _no_beat() -> None:
+class _Expectations(NamedTuple):
+    fit: Expectation
+    predict: Expectation
+
+
+_expectations: WeakKeyDictionary[Recipe, _Expectations] = WeakKeyDictionary()
+"""For the recipes whose memory this process has measured."""
+
+
+def _do_nothing() -> None:
     pass
 
 
@@ -53,7 +67,7 @@ def _require_fittable(recipe: Recipe, split: Split) -> None:
 
 
 def _chosen(
-    recipe: Recipe, split: Split, settings: Settings, beat: Callable[[], None]
+    recipe: Recipe, split: Split, settings: Settings, sign_of_life: Callable[[], None]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The parameters that the recipe's search chooses, and the columns that record it. Both are empty without one."""
     _require_fittable(recipe, split)
@@ -62,16 +76,17 @@ def _chosen(
 
     from suite.measure.tuning import candidates, tune
 
-    (place, score), seconds = _timed(partial(tune, recipe, split, settings.metric, beat))
+    search = timed(partial(tune, recipe, split, settings.metric, sign_of_life))
+    place, score = search.result
     best = candidates(recipe, split.seed)[place]
     # The place finds a choice again even where it is an object, which JSON only describes.
     choice = {"best_params": json.dumps(best, default=repr), "best_place": place}
-    return best, choice | {"cv_score": score, "search_seconds": seconds}
+    return best, choice | {"cv_score": score, "search_seconds": search.seconds}
 
 
 def ready(recipe: Recipe, split: Split, settings: Settings) -> Any:
     """The unfitted model, with the parameters that its search chose. Raises Skipped."""
-    best, _ = _chosen(recipe, split, settings, _no_beat)
+    best, _ = _chosen(recipe, split, settings, _do_nothing)
     return model_for(recipe, split, best)
 
 
@@ -96,36 +111,74 @@ def scored(model: Any, split: Split, predicted: Any) -> Outcome:
     return Outcome(values | {"n_test": len(predicted)}, arrays)
 
 
-def _timed(call: Callable[[], Any]) -> tuple[Any, float]:
-    start = perf_counter()
-    result = call()
-    return result, perf_counter() - start
+def _fit_and_keep(model: Any, fit: Call) -> Any:
+    """Not every estimator's `fit` returns the estimator."""
+    fit()
+    return model
 
 
-def measure(recipe: Recipe, split: Split, settings: Settings, beat: Callable[[], None] = _no_beat) -> Outcome:
-    """Fits, predicts and scores. `beat` is called between steps, so that a time limit can apply to each.
+def _warm_up(recipe: Recipe, model: Any, split: Split) -> None:
+    """Fits and predicts a few rows, so that what a library loads on first use counts in no call's memory."""
+    rows = np.concatenate([np.flatnonzero(split.y_train == number)[:WARM_UP_ROWS] for number in split.known])
+    features = getattr(split.X_train, "iloc", split.X_train)[rows]
+    few = replace(split, X_train=features, y_train=split.y_train[rows], X_test=features)
+    # An estimator may need more rows. Any other error will come again, from the call that counts.
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
+        if not recipe.saved:
+            fit_call(model, few)()
+        predict_call(model, few)()
+
+
+def measure(
+    recipe: Recipe, split: Split, settings: Settings, sign_of_life: Callable[[], None] = _do_nothing
+) -> Outcome:
+    """Fits, predicts and scores. `sign_of_life` is called between steps, so a time limit can apply to each.
 
     Raises Skipped, or whatever the estimator raises.
     """
     with warnings.catch_warnings(record=True, action="default") as caught:
-        best, found = _chosen(recipe, split, settings, beat)
+        best, found = _chosen(recipe, split, settings, sign_of_life)
         make = partial(model_for, recipe, split, best)
-        model = make()
-        beat()
-        if not recipe.saved:
-            _, found["fit_seconds"] = _timed(fit_call(model, split))
-        beat()
-        predicted, found["predict_seconds"] = _timed(predict_call(model, split))
-        beat()
+        expected = None
+        if "memory" in settings.extras:
+            if recipe not in _expectations:
+                sign_of_life()
+                _warm_up(recipe, make(), split)
+            expected = _expectations.setdefault(recipe, _Expectations(Expectation(), Expectation()))
+
+        def next_fit() -> Call:
+            fresh = make()
+            sign_of_life()
+            return partial(_fit_and_keep, fresh, fit_call(fresh, split))
+
+        def next_prediction() -> Call:
+            sign_of_life()
+            return predict_call(model, split)
+
+        fitting = Meter(next_fit, math.prod(split.X_train.shape), expected and expected.fit)
+        predicting = Meter(next_prediction, math.prod(split.X_test.shape), expected and expected.predict)
+        model = make() if recipe.saved else fitting.call()
+        fitting.time_again_if_biased()
+        predicted = predicting.call()
+        sign_of_life()
         outcome = scored(model, split, predicted)
-        fitted = Fitted(model, split, settings.metric, make, partial(fit_call, split=split), beat)
+        fitted = Fitted(model, split, settings.metric, make, sign_of_life)
         if split.y_dev is not None:
             found["dev_accuracy"], found["dev_score"] = fitted.score(split.X_dev, split.y_dev)
         for extra in settings.extras:
-            beat()
-            found |= EXTRAS[extra](fitted)
-    if recipe.saved:
-        found.pop("memory_bytes", None)  # of a fit, and there is none
+            if extra != "memory":
+                sign_of_life()
+                found |= EXTRAS[extra](fitted)
+        # Predictions are repeated last: one that draws random numbers would otherwise make scores depend on times.
+        predicting.time_again_if_biased()
+        if not recipe.saved:
+            found["fit_seconds"] = fitting.seconds
+            if expected:
+                found["memory_bytes"] = fitting.memory()
+        found["predict_seconds"] = predicting.seconds
+        if expected:
+            found["predict_memory_bytes"] = predicting.memory()
+    found["threads"] = None if fitting.parallel or predicting.parallel else 1
     heard = (f"{each.category.__name__}: {' '.join(str(each.message).split())}" for each in caught)
     found["warnings"] = "\n".join(list(dict.fromkeys(heard))[:MOST_WARNINGS])
     for name, value in found.items():

@@ -1,9 +1,11 @@
-"""Measurements that a study can ask for beside scores and times. Each gives columns of results, or arrays."""
+"""Measurements that a study can ask for beside scores and times. Each gives columns of results, or arrays.
+
+`memory` is not among them, since it is read around the timed calls.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from statistics import median
+from statistics import median_low
 from time import perf_counter
 from typing import Any
 
@@ -11,11 +13,12 @@ import numpy as np
 from scipy.sparse import issparse
 
 from suite.measure.answers import accuracy_and_score, class_numbers
-from suite.measure.memory import added_bytes
 from suite.measure.split import Split
 from suite.metrics import METRICS
 
 LATENCY_CALLS = 5
+LATENCY_SECONDS = 0.003
+"""Only quick calls are noisy, so no further call is made once they have taken this long together."""
 SHUFFLES = 3
 BOUNDARY_STEPS = 150
 VALIDATION_SHARE = 0.2
@@ -28,11 +31,10 @@ class Fitted:
     metric: str
     fresh: Callable[[], Any]
     """Makes an unfitted twin of the model."""
-    fit_call: Callable[[Any], Callable[[], Any]]
-    beat: Callable[[], None]
+    sign_of_life: Callable[[], None]
 
     def score(self, features: Any, labels: np.ndarray) -> tuple[float, float]:
-        self.beat()
+        self.sign_of_life()
         return accuracy_and_score(self.model, features, labels, self.split, self.metric)
 
 
@@ -45,18 +47,13 @@ def latency(fitted: Fitted) -> dict[str, Any]:
     seconds = []
     for row in range(min(LATENCY_CALLS, len(fitted.split.y_test))):
         features = fitted.split.X_test[row : row + 1].copy()
-        fitted.beat()
+        fitted.sign_of_life()
         start = perf_counter()
         fitted.model.predict(features)
         seconds.append(perf_counter() - start)
-    return {"latency_seconds": median(seconds)}
-
-
-def memory(fitted: Fitted) -> dict[str, Any]:
-    fitting = added_bytes(fitted.fit_call(fitted.fresh()))
-    fitted.beat()
-    predicting = added_bytes(partial(fitted.model.predict, fitted.split.X_test.copy()))
-    return {"memory_bytes": fitting, "predict_memory_bytes": predicting}
+        if sum(seconds) > LATENCY_SECONDS:
+            break
+    return {"latency_seconds": median_low(seconds)}
 
 
 def importance(fitted: Fitted) -> dict[str, Any]:
@@ -89,7 +86,7 @@ def epochs(fitted: Fitted) -> dict[str, Any]:
     held, used = np.split(random.permutation(len(split.y_train)), [int(VALIDATION_SHARE * len(split.y_train)) + 1])
     curve = []
     for _ in range(twin.max_iter):
-        fitted.beat()
+        fitted.sign_of_life()
         random.shuffle(used)
         twin.partial_fit(split.X_train.take(used, axis=0), split.y_fit[used], classes=np.arange(len(split.known)))
         accuracies, losses = zip(
@@ -120,4 +117,4 @@ def boundary(fitted: Fitted) -> dict[str, Any]:
     return {"points": points, "boundary": predicted.reshape(BOUNDARY_STEPS, BOUNDARY_STEPS)}
 
 
-EXTRAS = {each.__name__: each for each in (train, latency, memory, importance, epochs, stages, boundary)}
+EXTRAS = {each.__name__: each for each in (train, latency, importance, epochs, stages, boundary)}

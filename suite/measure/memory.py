@@ -3,27 +3,64 @@
 import ctypes
 import gc
 import math
+import mmap
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+
+import numpy as np
+
+from suite.measure.children import children_usage
+
+SMALLEST_BLOCK = 16 * 2**10
+_STATUS = Path("/proc/self/status")
+_CLEAR_REFS = Path("/proc/self/clear_refs")
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 def _peak() -> int:
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    return 1024 * int(re.findall(rb"VmHWM:\s*(\d+)", _STATUS.read_bytes())[0])
+
+
+def _reset_peak() -> bool:
+    """Returns freed memory to the system, or a call would reuse it and seem to need none. Says whether it could."""
+    gc.collect()
+    try:
+        _libc().malloc_trim(0)
+        _CLEAR_REFS.write_bytes(b"5")
+    except (AttributeError, OSError):
+        return False
+    return True
 
 
 def added_bytes(call: Callable[[], object]) -> float:
     """Calls a function without arguments, and gives the bytes that it added to the process's peak resident memory.
 
+    It is NaN if child processes did some of the work, since their peak cannot be read.
     It is NaN, and the call is not made, where the system cannot reset a process's peak (all but Linux with glibc).
-    Freed memory goes back to the system first. Otherwise the call would reuse it and seem to need none.
     """
-    gc.collect()
-    try:
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")
-    except (AttributeError, OSError):
+    children = children_usage()
+    if not _reset_peak():
         return math.nan
     before = _peak()
     call()
-    return max(_peak() - before, 0)
+    added = max(_peak() - before, 0)
+    return added if children_usage() == children else math.nan
+
+
+def refill_heap(size: int) -> None:
+    """Has the heap take back pages for this many bytes, so that a call that needs them pays for no page faults.
+
+    A block's size decides where the heap puts it, so the bytes are taken in ever smaller blocks.
+    """
+    count = 1
+    while size // count >= SMALLEST_BLOCK:
+        blocks = [np.empty(size // count, dtype=np.uint8) for _ in range(count)]
+        while blocks:
+            blocks.pop()[:: mmap.PAGESIZE] = 0
+        count *= 2

@@ -1,11 +1,14 @@
 import json
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_breast_cancer
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -22,6 +25,7 @@ from suite.data.folds import Design
 from suite.data.generators import Generated
 from suite.data.sample import Cut
 from suite.data.splits import make_split
+from suite.measure import costs
 from suite.measure.case import Settings, Skipped, measure, ready
 from suite.measure.memory import added_bytes
 
@@ -131,9 +135,96 @@ def test_epochs_stages_and_boundaries_describe_the_model():
     assert (boosted["boundary"][75, 75], boosted["boundary"][0, 0]) == (0, 1)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can reset a process's peak memory")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can reset a process's peak memory")
+
+
+@on_linux
 def test_memory_is_a_calls_own_peak_however_much_was_used_before():
     np.ones(20_000_000)
     for _ in range(2):
         assert added_bytes(lambda: [np.ones(5000) for _ in range(1000)]) == pytest.approx(40e6, rel=0.1)
     assert added_bytes(lambda: None) < 1e6
+
+
+@on_linux
+def test_memory_is_unknown_if_a_child_process_worked_but_not_if_it_was_idle():
+    source = "import sys\nfor line in sys.stdin: print(len(b'x' * 50_000_000), flush=True)"
+    with subprocess.Popen([sys.executable, "-c", source], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+
+        def ask():
+            child.stdin.write(b"\n")
+            child.stdin.flush()
+            child.stdout.readline()
+
+        ask()
+        assert np.isnan(added_bytes(ask))
+        assert added_bytes(lambda: np.ones(1_000_000)) == pytest.approx(8e6, abs=2.5e6)
+    assert np.isnan(added_bytes(lambda: subprocess.run(["true"], check=True)))
+
+
+class Delegating(DummyClassifier):
+    def __init__(self, to=""):
+        super().__init__()
+        self.to = to
+
+    def fit(self, X, y):
+        if self.to == "threads":
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(sum, [range(2_000_000)] * 2))
+        if self.to == "process":
+            subprocess.run(["true"], check=True)
+        return super().fit(X, y)
+
+
+@on_linux
+def test_work_in_other_threads_or_processes_is_not_recorded_as_one_threads():
+    algorithms = {to: {"estimator": Delegating(to)} for to in ("nobody", "threads", "process")}
+    rows = suite.run(algorithm=algorithms, datasets=["noisy"], samples=[50], splits=1, workers=1)
+    assert rows["threads"].fillna(0).tolist() == [1, 0, 0]
+    assert rows["memory_bytes"].isna().tolist() == [False, False, True]
+
+
+@on_linux
+@pytest.mark.parametrize(("seconds", "calls"), [(1.0, 1), (0.02, 2), (0.001, 2)])
+def test_only_calls_that_are_short_for_their_memory_are_made_twice(monkeypatch, seconds, calls):
+    """The clock is the test's. The first call after the heap was emptied takes a millisecond more."""
+    clock, made, emptied = [0.0], [], []
+    monkeypatch.setattr(costs, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(costs, "added_bytes", lambda call: emptied.append(True) or added_bytes(call))
+
+    def work(name, rows):
+        made.append((name, rows))
+        clock[0] += seconds + 0.001 * len(emptied)
+        emptied.clear()
+        return np.ones(500_000)
+
+    class Slow(BaseEstimator):
+        def fit(self, X, y):
+            work("fit", len(X))
+
+        def predict(self, X):
+            work("predict", len(X))
+            return np.random.randint(2, size=len(X))
+
+    recipe, split = Recipe(Slow), split_of()
+    plain = measure(recipe, split, Settings()).values
+    for _ in range(2):  # The second time, it knows what to expect.
+        made.clear()
+        values = measure(recipe, split, Settings(extras=("memory",))).values
+        assert made.count(("fit", 120)) == made.count(("predict", 2000)) == calls
+        assert values["accuracy"] == plain["accuracy"]
+        assert [values["fit_seconds"], values["predict_seconds"]] == pytest.approx([seconds] * 2, rel=0.01)
+        assert [values["memory_bytes"], values["predict_memory_bytes"]] == pytest.approx([4e6] * 2, abs=2.2e6)
+
+
+@on_linux
+def test_what_is_loaded_on_first_use_is_not_a_fits_memory():
+    loaded = []
+
+    class Lazy(DummyClassifier):
+        def fit(self, X, y):
+            if not loaded:
+                loaded.append(np.ones(5_000_000))
+            return super().fit(X, y)
+
+    assert measure(Recipe(Lazy), split_of(), Settings(extras=("memory",))).values["memory_bytes"] < 5e6
