@@ -3,6 +3,7 @@
 import contextlib
 import uuid
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from time import monotonic
@@ -20,6 +21,7 @@ from suite.runner.queue import Batch, Queue
 
 try:
     from distributed import Client, KilledWorker
+    from distributed.comm import get_address_host
 
     from suite.runner import remote
 except ImportError:
@@ -41,13 +43,16 @@ class Cluster:
         except ImportError as error:
             raise InputError(f"A worker cannot import clfbench: {error}") from None
         self.machines = {machine["id"]: machine for machine in found.values()}
-        self.workers = self._threads()
+        self._count_threads()
 
     def versions(self, recipes: set[Recipe]) -> dict[str, str]:
         return Local(1).versions(recipes)
 
-    def _threads(self) -> int:
-        return sum(self._client.nthreads().values())
+    def _count_threads(self) -> None:
+        self._threads_by_host = Counter[str]()
+        for address, threads in self._client.nthreads().items():
+            self._threads_by_host[get_address_host(address)] += threads
+        self.workers = max(self._threads_by_host.total(), 1)
 
     def run(self, workload: Workload, record: Callable[[int, Outcome], None], tick: Callable[[], None]) -> None:
         recipes = {trial.recipe for _, trial in workload.trials}
@@ -57,7 +62,7 @@ class Cluster:
             if objection:
                 raise InputError(f"Worker {address} is refused: {objection}.")
         name = f"clfbench-{uuid.uuid4().hex}"
-        self._client.register_plugin(remote.Workbench(cloudpickle.dumps(workload), expected), name=name)
+        self._client.register_plugin(remote.WorkloadPlugin(cloudpickle.dumps(workload), expected), name=name)
         try:
             self._drain(name, Queue(workload.trials, record, BATCH_SECONDS), tick)
         finally:
@@ -69,7 +74,8 @@ class Cluster:
         arrived: SimpleQueue[Any] = SimpleQueue()
         while True:
             while len(sent) < self.workers and (batch := queue.take()):
-                future = self._client.submit(remote.measure, plugin, [number for number, _ in batch], pure=False)
+                numbers = [number for number, _ in batch]
+                future = self._client.submit(remote.measure, plugin, numbers, dict(self._threads_by_host), pure=False)
                 future.add_done_callback(arrived.put)
                 sent[future] = batch, monotonic()
             if not sent:
@@ -80,7 +86,7 @@ class Cluster:
                 trials, each = dict(batch), (monotonic() - since) / len(batch)
                 for number, outcome in self._outcomes(future, batch):
                     queue.finish(number, trials[number], outcome, each)
-                self.workers = max(self._threads(), 1)
+                self._count_threads()
             tick()
 
     def _outcomes(self, future: Any, batch: Batch) -> list[tuple[int, Outcome]]:

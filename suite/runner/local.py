@@ -3,10 +3,10 @@
 import os
 import selectors
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol
 
 from suite.algorithms.recipe import Recipe
 from suite.data.sample import Dataset
@@ -14,7 +14,8 @@ from suite.data.splits import Prepared
 from suite.measure.case import Outcome
 from suite.runner import provenance, sources, work
 from suite.runner.child import TICK
-from suite.runner.process import NO_LIMITS, Limits, Lost, Process
+from suite.runner.memory_limit import workers_bytes
+from suite.runner.process import NO_LIMITS, Limits, Lost, Process, past_memory_limit
 from suite.runner.queue import Batch, Queue
 
 
@@ -26,12 +27,16 @@ class Workload:
     threads: int
 
     @property
-    def jobs(self) -> dict[int, work.Job]:
+    def jobs(self) -> dict[int, work.TrialInputs]:
         prepared = Prepared(self.datasets)
         return {
             number: (trial.recipe, partial(prepared.get, trial.dataset, trial.cut), trial.settings)
             for number, trial in self.trials
         }
+
+    def memory_bytes(self, pools: int = 1) -> float:
+        """What one pool's workers may add together, on a machine with this many pools. A study may allow more."""
+        return max(workers_bytes() / pools, self.limits.memory_bytes or 0)
 
     @property
     def can_fork(self) -> bool:
@@ -41,44 +46,42 @@ class Workload:
         return sys.platform == "linux" and self.threads == 1 and not foreign
 
 
-class Launcher(Protocol):
+@dataclass(frozen=True)
+class Launcher:
     """How a pool gets its processes, and hands them work."""
 
-    def start(self) -> Process:
-        """A process that is setting itself up, and will send one message when it has."""
-
-    def assign(self, process: Process, batch: Batch) -> None: ...
-
-    def release(self, process: Process) -> None:
-        """Takes back an idle process."""
+    start: Callable[[], Process]
+    """Gives a process that is setting itself up, and will send one message when it has."""
+    assign: Callable[[Process, Batch], None]
+    release: Callable[[Process], object] = Process.close
+    """Takes back an idle process."""
 
 
-@dataclass(frozen=True)
-class Spawned:
-    """Fresh interpreters of this environment, each of which prepares the splits that it needs."""
+def spawning(workload: Workload, unset: tuple[str, ...] = ()) -> Launcher:
+    """Fresh interpreters of this environment, without the variables in `unset`. Each prepares the splits it needs."""
 
-    workload: Workload
-
-    def start(self) -> Process:
+    def start() -> Process:
         path = os.pathsep.join(each or os.getcwd() for each in sys.path)  # noqa: PTH109
-        process = Process(sys.executable, {"PYTHONPATH": path}, self.workload.threads)
-        process.start(work.set_up, self.workload.jobs, self.workload.threads, limits=NO_LIMITS)
+        process = Process(sys.executable, {"PYTHONPATH": path, **dict.fromkeys(unset)}, workload.threads)
+        process.start(work.set_up, workload.jobs, workload.threads, limits=NO_LIMITS)
         return process
 
-    def assign(self, process: Process, batch: Batch) -> None:
-        process.start(work.measure_all, [number for number, _ in batch], limits=self.workload.limits, streams=True)
-
-    def release(self, process: Process) -> None:
-        process.close()
+    return Launcher(start, partial(_assign, workload))
 
 
-class Forked(Spawned):
+def forking(workload: Workload) -> Launcher:
     """Forks of this process, which must have loaded the jobs."""
 
-    def start(self) -> Process:
+    def start() -> Process:
         process = Process()
         process.start(os.getpid, limits=NO_LIMITS)  # There is nothing to set up.
         return process
+
+    return Launcher(start, partial(_assign, workload))
+
+
+def _assign(workload: Workload, process: Process, batch: Batch) -> None:
+    process.start(work.measure_all, [number for number, _ in batch], limits=workload.limits, streams=True)
 
 
 @dataclass(eq=False)
@@ -91,10 +94,12 @@ class _Worker:
 
 
 class Pool:
-    """Workers for one workload, started when needed and replaced when lost."""
+    """Workers for one workload, started when needed and replaced when lost. They share `memory_bytes`."""
 
-    def __init__(self, launcher: Launcher, size: int) -> None:
-        self._launcher, self._size = launcher, size
+    def __init__(self, launcher: Launcher, size: int, memory_bytes: float) -> None:
+        self._launcher, self._size, self._memory_bytes = launcher, size, memory_bytes
+        self._full_size = size
+        self._weighed_at = 0.0
         self._workers: list[_Worker] = []
         self._selector = selectors.PollSelector()
 
@@ -121,7 +126,27 @@ class Pool:
                         worker.process.enforce()
                 except Lost as lost:
                     self._blame(worker, lost, queue)
+            self._share_memory(queue)
             tick()
+
+    def _share_memory(self, queue: Queue) -> None:
+        """Stops the largest worker if together they use too much. Its trial fails only if it had all the memory.
+
+        Otherwise the trial waits for another worker, and the pool goes on with one fewer.
+        """
+        if time.monotonic() - self._weighed_at < TICK:
+            return
+        self._weighed_at = time.monotonic()
+        added = {worker: worker.process.added_bytes() for worker in self._workers}
+        if sum(added.values()) <= self._memory_bytes:
+            return
+        largest = max(added, key=added.__getitem__)
+        if added[largest] > self._memory_bytes:
+            self._blame(largest, past_memory_limit(self._memory_bytes), queue)
+        else:
+            self._remove(largest)
+            queue.put_back(largest.batch)
+            self._size = len(self._workers)
 
     def _add(self, batch: Batch) -> None:
         worker = _Worker(self._launcher.start(), batch)
@@ -144,6 +169,7 @@ class Pool:
     def _blame(self, worker: _Worker, lost: Lost, queue: Queue) -> None:
         """The trial that the worker was on fails; the rest of its batch waits for another."""
         self._remove(worker)
+        self._size = self._full_size  # This may be the trial that the pool shrank for.
         queue.put_back(worker.batch[1:])
         if worker.batch:
             reason = lost.reason if worker.ready else f"its worker could not start: {lost.reason}"
@@ -156,7 +182,7 @@ class Pool:
     def _remove(self, worker: _Worker) -> None:
         self._workers.remove(worker)
         self._selector.unregister(next(key.fd for key in self._selector.get_map().values() if key.data is worker))
-        if worker.busy:
+        if worker.busy or not worker.process.alive:
             worker.process.close()
         else:
             self._launcher.release(worker.process)
@@ -176,7 +202,7 @@ class Local:
 
     def run(self, workload: Workload, record: Callable[[int, Outcome], None], tick: Callable[[], None]) -> None:
         forks = workload.can_fork
-        pool = Pool(Forked(workload) if forks else Spawned(workload), self.workers)
+        pool = Pool(forking(workload) if forks else spawning(workload), self.workers, workload.memory_bytes())
         work.load(workload.jobs if forks else {})
         try:
             pool.drain(Queue(workload.trials, record), tick)

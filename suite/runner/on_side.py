@@ -1,5 +1,6 @@
 """Running a plan on a side. The data is prepared here, so that every side gets the same bytes."""
 
+import contextlib
 import os
 import threading
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from suite.measure.case import Outcome
 from suite.measure.split import Split
 from suite.results.schema import Case, Run
 from suite.runner import side_work, sources
-from suite.runner.local import Local, Pool, Workload
+from suite.runner.local import Launcher, Local, Pool, Workload
 from suite.runner.process import NO_LIMITS, Limits, Lost, Process
 from suite.runner.queue import Batch, Queue
 from suite.runner.sweep import limits, sweep_on
@@ -28,6 +29,9 @@ IMPORT_SECONDS = 120
 """Imports get at least this long, whatever the limit on a fit."""
 BATCH_SECONDS = 1
 """Quick trials share a process, up to about this much work."""
+
+SIDES = 2
+"""That run at once, and so share the memory."""
 
 _preparing = threading.Lock()
 
@@ -106,8 +110,8 @@ class SideRunner:
         known = self._forkers.get((generation, lane))
         if known and known.alive:
             return known
-        if self.found.can_fork and self._idle and generation == 0:
-            process = self._idle.pop()
+        if self.found.can_fork and generation == 0 and (idle := self._take_idle()):
+            process = idle
         elif self.found.can_fork:
             process = self._launch(generation, [], self._recipes)
             self._set_up(process)
@@ -124,12 +128,17 @@ class SideRunner:
         first = self.forker(generation, 0)
         for lane in range(1, lanes):
             if (generation, lane) not in self._forkers:
-                self._forkers[generation, lane] = Process(first)
-                self._processes.append(self._forkers[generation, lane])
+                with contextlib.suppress(Lost):  # The lane then starts an interpreter of its own.
+                    self._forkers[generation, lane] = Process(first)
+                    self._processes.append(self._forkers[generation, lane])
 
     def close_forkers(self) -> None:
         while self._forkers:
             self._forkers.popitem()[1].close()
+
+    def _take_idle(self) -> Process | None:
+        self._idle = [process for process in self._idle if process.alive]
+        return self._idle.pop() if self._idle else None
 
     def _launch(self, hash_seed: int, modules: list[str], recipes: dict[int, Recipe]) -> Process:
         side, study = self.side, self.plan.study
@@ -155,8 +164,6 @@ class SideRunner:
                 f"The side {self.side.label} could not import scikit-learn and the study's estimators: {lost.reason}."
             ) from None
 
-    # As an executor:
-
     def versions(self, recipes: object = None) -> dict[str, str]:
         return {"python": self.found.python, **versions_of(self.packages)}
 
@@ -169,27 +176,27 @@ class SideRunner:
                 self.measured[trials[number].case] = Measured(trials[number].settled(outcome.values), outcome.values)
             record(number, outcome)
 
-        pool = Pool(self, self.workers)
+        launcher = Launcher(start=self._worker, assign=self._assign, release=self._release)
+        pool = Pool(launcher, self.workers, workload.memory_bytes(SIDES))
         try:
             pool.drain(Queue(workload.trials, note, BATCH_SECONDS), self.stop_if_asked)
         finally:
             pool.close()
 
-    # As a pool's launcher:
-
-    def start(self) -> Process:
-        if self.found.can_fork and (0, 0) in self._forkers and self._forkers[0, 0].alive:
+    def _worker(self) -> Process:
+        """An interpreter for a pool: an idle one, or else a new one."""
+        if self.found.can_fork and (0, 0) in self._forkers:
             self._idle.append(self._forkers.pop((0, 0)))
-        if not self._idle:
+        process = self._take_idle()
+        if process is None:
             return self._launch(0, [], self._recipes)
-        process = self._idle.pop()
         process.start(os.getpid, limits=NO_LIMITS)  # It is set up already.
         return process
 
-    def assign(self, process: Process, batch: Batch) -> None:
+    def _assign(self, process: Process, batch: Batch) -> None:
         jobs = plain([(trial.recipe, self.split(trial), trial.settings) for _, trial in batch])
         task = side_work.perform, side_work.measure_all, jobs, self.found.can_fork
         process.start(*task, limits=limits(self.plan.study), streams=True)
 
-    def release(self, process: Process) -> None:
+    def _release(self, process: Process) -> None:
         self._idle.append(process)

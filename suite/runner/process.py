@@ -8,9 +8,8 @@ import sys
 import time
 import warnings
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import send_handle
 from typing import Any
@@ -22,8 +21,11 @@ from threadpoolctl import threadpool_limits
 from suite.runner import child
 from suite.runner.child import TICK
 from suite.runner.forking import serve_in_twin
+from suite.runner.memory_limit import workers_bytes
 
-USUAL_MEMORY_SHARE = 0.8
+CHILDREN_SECONDS = 0.5
+"""Finding a child's children means reading every process's entry, so it is done only this often."""
+SETTLING_SECONDS = 0.5
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -41,15 +43,10 @@ class Limits:
     seconds: float | None = None
     """The longest silence of a call."""
     memory_bytes: float | None = None
-    """The most resident memory that the child and its children may add. Unset, most of this machine's."""
+    """The most resident memory that the child and its children may add. Unset, most of what there is."""
 
 
 NO_LIMITS = Limits()
-
-
-@cache
-def _most() -> float:
-    return USUAL_MEMORY_SHARE * psutil.virtual_memory().total
 
 
 class Lost(Exception):
@@ -60,11 +57,27 @@ class Lost(Exception):
         self.status, self.reason = status, reason
 
 
+def past_memory_limit(limit: float) -> Lost:
+    return Lost("failed", f"stopped at the memory limit of {limit / 1e6:,.0f} MB")
+
+
+def _wait_for_idle_threads() -> None:
+    """Setting OpenBLAS's limit in a fork starts its threads anew, and they would spin beside the first timed calls."""
+    others = [psutil.Process(each.id) for each in psutil.Process().threads() if each.id != os.getpid()]
+    deadline = time.monotonic() + SETTLING_SECONDS
+    while time.monotonic() < deadline and any(each.status() == psutil.STATUS_RUNNING for each in others):
+        time.sleep(0.005)
+
+
 class Process:
-    """A fork of this process, the interpreter `python`, or a twin of an idle Process. Its output is discarded."""
+    """A fork of this process, the interpreter `python`, or a twin of an idle Process. Its output is discarded.
+
+    `env` changes an interpreter's environment, and removes the variables that it sets to None.
+    Raises Lost if a twin's original has died.
+    """
 
     def __init__(
-        self, python: "str | Process | None" = None, env: dict[str, str] | None = None, threads: int = 1
+        self, python: "str | Process | None" = None, env: Mapping[str, str | None] | None = None, threads: int = 1
     ) -> None:
         # The watchdog leads the child's process group. Its input closes when we die, even by kill -9.
         self._watchdog = subprocess.Popen(
@@ -76,22 +89,29 @@ class Process:
         )
         self.connection, theirs = Pipe()
         _open.add(self)
-        variables = dict.fromkeys(THREAD_VARIABLES, str(threads)) | (env or {})
+        variables = dict.fromkeys(THREAD_VARIABLES, str(threads))
         with theirs:
             if isinstance(python, Process):
                 self._process = self._twin(python, theirs)
+            elif python:
+                self._process = self._spawn(python, theirs, {**os.environ, **variables, **(env or {})})
             else:
-                self._process = (
-                    self._spawn(python, theirs, variables) if python else self._fork(theirs, variables, threads)
-                )
+                self._process = self._fork(theirs, variables, threads)
         self._is_our_child = not isinstance(python, Process)
-        self.alive = True
-        self._limits, self._heard, self._looked, self._resting = NO_LIMITS, 0.0, 0.0, 0
+        self._closed = False
+        self._limits, self._usual_memory_limit = NO_LIMITS, workers_bytes()
+        self._heard_at = self._looked_at = self._listed_at = 0.0
+        self._children: list[psutil.Process] = []
+        self._resting_bytes = 0
 
-    def _spawn(self, python: str, theirs: Connection, variables: dict[str, str]) -> psutil.Process:
+    @property
+    def alive(self) -> bool:
+        return not self._closed and not self._has_ended()
+
+    def _spawn(self, python: str, theirs: Connection, variables: dict[str, str | None]) -> psutil.Process:
         return psutil.Popen(
             [python, "-P", child.__file__, str(theirs.fileno())],
-            env=os.environ | variables,
+            env={name: value for name, value in variables.items() if value is not None},
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -100,11 +120,16 @@ class Process:
         )
 
     def _twin(self, original: "Process", theirs: Connection) -> psutil.Process:
-        original.start(serve_in_twin, self._watchdog.pid, limits=NO_LIMITS)
-        send_handle(original.connection, theirs.fileno(), 0)
-        theirs.close()  # so that a twin that never starts ends the wait for it
-        original.wait()
-        return psutil.Process(self.connection.recv())
+        try:
+            original.start(serve_in_twin, self._watchdog.pid, limits=NO_LIMITS)
+            send_handle(original.connection, theirs.fileno(), 0)
+            theirs.close()  # so that a twin that never starts ends the wait for it
+            original.wait()
+            return psutil.Process(self.connection.recv())
+        except (Lost, EOFError, OSError, psutil.Error):
+            self._hang_up()
+            self._watchdog.wait()
+            raise Lost("failed", "its process ended while it was being copied") from None
 
     def _fork(self, theirs: Connection, variables: dict[str, str], threads: int) -> psutil.Process:
         with warnings.catch_warnings(action="ignore"):  # about the idle threads of BLAS, which is safe to fork
@@ -121,6 +146,7 @@ class Process:
             sys.stdout = sys.stderr = os.fdopen(silence, "w")
             os.environ.update(variables)
             threadpool_limits(threads)
+            _wait_for_idle_threads()
             gc.freeze()
             child.serve(theirs)
         finally:
@@ -128,12 +154,12 @@ class Process:
 
     def start(self, function: Callable[..., Any], *arguments: Any, limits: Limits, streams: bool = False) -> None:
         """Begins a call, whose messages `receive` gives."""
-        if limits.seconds and not self._resting:
+        if limits != NO_LIMITS and not self._resting_bytes:
             with contextlib.suppress(psutil.Error):
-                self._resting = self._process.memory_info().rss
+                self._resting_bytes = self._process.memory_info().rss
         with contextlib.suppress(OSError):  # a child that has died is noticed on receiving
             self.connection.send_bytes(cloudpickle.dumps((function, arguments, streams)))
-        self._limits, self._heard = limits, time.monotonic()
+        self._limits, self._heard_at = limits, time.monotonic()
 
     def receive(self) -> tuple[bool, Any]:
         """The waiting message: (True, the result) or (False, a streamed item). Raises Lost."""
@@ -141,13 +167,15 @@ class Process:
             kind, content = self.connection.recv()
         except (EOFError, OSError):
             raise self._died() from None
-        self._heard = time.monotonic()
+        self._heard_at = time.monotonic()
         if kind == "error":
             raise Lost("failed", content)
         return kind == "done", content
 
     def wait(self, stop: Callable[[], object] = lambda: None) -> tuple[bool, Any]:
         """The next message, within the limits. `stop` is called now and then, and may raise."""
+        if self._closed:
+            raise Lost("failed", "its process has ended")
         while not self.connection.poll(TICK):
             stop()
             self.enforce()
@@ -155,24 +183,41 @@ class Process:
 
     def enforce(self) -> None:
         """Raises Lost if a silent child has died or broken a limit, which ends it."""
-        now, (seconds, memory) = time.monotonic(), (self._limits.seconds, self._limits.memory_bytes or _most())
-        if now - max(self._looked, self._heard) < TICK or self.connection.poll():
+        now = time.monotonic()
+        if now - max(self._looked_at, self._heard_at) < TICK or self.connection.poll():
             return
-        self._looked = now
+        self._looked_at = now
         if self._has_ended() and not self.connection.poll():
             raise self._died()
-        if seconds and now - self._heard > seconds + TICK:
+        seconds = self._limits.seconds
+        if seconds and now - self._heard_at > seconds + TICK:
             self.close()
             raise Lost("timeout", f"stopped at the time limit of {seconds:g} s")
-        if self._resident() - self._resting > memory:
+        memory = self._limits.memory_bytes or self._usual_memory_limit
+        if self.added_bytes() > memory:
             self.close()
-            raise Lost("failed", f"stopped at the memory limit of {memory / 1e6:,.0f} MB")
+            raise past_memory_limit(memory)
+
+    def added_bytes(self) -> int:
+        """The resident memory that the child and its children have added since its first call with limits."""
+        if not self._resting_bytes:
+            return 0
+        now = time.monotonic()
+        if now - self._listed_at > CHILDREN_SECONDS:
+            self._children, self._listed_at = self._family()[1:], now
+        total = 0
+        with contextlib.suppress(psutil.Error):
+            total += self._process.memory_info().rss
+        for process in self._children:
+            with contextlib.suppress(psutil.Error):
+                total += process.memory_full_info().uss
+        return max(total - self._resting_bytes, 0)
 
     def close(self) -> int | None:
         """Kills the child and its children, and gives its exit code."""
-        if not self.alive:
+        if self._closed:
             return None
-        self.alive = False
+        self._closed = True
         for process in self._family():
             with contextlib.suppress(psutil.Error):
                 process.kill()
@@ -194,19 +239,11 @@ class Process:
     def _died(self) -> Lost:
         with contextlib.suppress(psutil.TimeoutExpired):
             self._process.wait(timeout=1)  # its pipe closes just before it has an exit code
-        return Lost("failed", child.describe_exit(self.close() or 0))
+        code = self.close()
+        return Lost("failed", "its process has ended" if code is None else child.describe_exit(code))
 
     def _family(self) -> list[psutil.Process]:
         try:
             return [self._process, *self._process.children(recursive=True)]
         except psutil.Error:
             return []
-
-    def _resident(self) -> int:
-        # Finding children means reading every process's entry, so it waits until the call has run for a while.
-        family = self._family() if int((self._looked - self._heard) / TICK) % 10 == 9 else [self._process]
-        total = 0
-        for process in family:
-            with contextlib.suppress(psutil.Error):
-                total += process.memory_info().rss if process is self._process else process.memory_full_info().uss
-        return total

@@ -28,5 +28,6 @@ class Progress:
     def share(self) -> float:
         """Of the work, from 0 to 1."""
         pace = {name: seconds / self._done[name] for name, seconds in self._seconds.items()}
-        spent, ahead = sum(self._seconds.values()), sum(cost * pace.get(name, 1) for name, cost in self._left.items())
-        return spent and spent / (spent + max(ahead, 0))
+        spent = sum(self._seconds.values())
+        ahead = sum(cost * pace.get(name, 1) for name, cost in self._left.items())
+        return spent / (spent + max(ahead, 0)) if spent else 0

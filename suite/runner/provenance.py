@@ -1,5 +1,6 @@
 """Where a run took place: libraries, machine and commit."""
 
+import contextlib
 import hashlib
 import importlib.metadata
 import json
@@ -22,9 +23,11 @@ def digest(*parts: Any) -> str:
 
 
 def versions(further: Iterable[str] = ()) -> dict[str, str]:
-    names = dict.fromkeys([*LIBRARIES, *further])
-    found = {name: each.version for name in names for each in list(importlib.metadata.distributions(name=name))[:1]}
-    return {"python": platform.python_version(), **found}
+    found = {"python": platform.python_version()}
+    for name in [*LIBRARIES, *further]:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found[name] = importlib.metadata.version(name)
+    return found
 
 
 @cache
@@ -50,4 +53,7 @@ def commit(folder: str | Path) -> str | None:
     except FileNotFoundError:
         return None
     head = re.search(r"# branch.oid ([0-9a-f]+)", status)
-    return head[1] + ("-dirty" if re.search(r"(?m)^[^#]", status) else "") if head else None
+    if not head:
+        return None
+    has_changes = any(not line.startswith("#") for line in status.splitlines())
+    return f"{head[1]}-dirty" if has_changes else head[1]

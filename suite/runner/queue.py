@@ -36,7 +36,8 @@ class Queue:
         seconds = 0.0
         while self._waiting:
             number, trial = self._waiting[0]
-            if trial.n_samples >= (size := self._timed_out.get(_series(trial), trial.n_samples + 1)):
+            size = self._timed_out.get(_series(trial))
+            if size is not None and trial.n_samples >= size:
                 self._record(number, Outcome({"status": "skipped", "reason": f"it timed out at {size:,} rows"}))
             else:
                 seconds += trial.cost * self._pace.get(trial.recipe, float("inf"))

@@ -2,21 +2,25 @@
 
 import pickle
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from distributed import WorkerPlugin, get_worker
+from distributed.comm import get_address_host
 
 from suite.measure.case import Outcome
 from suite.runner import provenance, sources
-from suite.runner.local import Pool, Spawned
+from suite.runner.local import Pool, spawning
 from suite.runner.queue import Queue
 from suite.sides.needs import of_lines
 from suite.sides.verify import unmet
 
 IDLE_SECONDS = 10
 """A process that gets no work for this long ends, in case the command that sent the work was killed."""
+NANNY_VARIABLES = ("MALLOC_TRIM_THRESHOLD_",)
+"""Dask's nanny sets this to have freed memory returned at once, which makes short calls up to 3 times as slow."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Expected:
         return ""
 
 
-class Workbench(WorkerPlugin):
+class WorkloadPlugin(WorkerPlugin):
     """Carries a workload to every worker once, also to those that join later."""
 
     def __init__(self, workload: bytes, expected: Expected) -> None:
@@ -57,12 +61,14 @@ class Workbench(WorkerPlugin):
         for pool in list(self.idle):
             self._retire(pool)
 
-    def measure(self, numbers: list[int], cancelled: Any) -> list[tuple[int, Outcome]]:
+    def measure(self, numbers: list[int], pools: int, cancelled: Callable[[], bool]) -> list[tuple[int, Outcome]]:
         with self.lock:
             self.loaded = self.loaded or pickle.loads(self.workload)
-            pool = next(iter(self.idle), None) or Pool(Spawned(self.loaded), size=1)
-            if timer := self.idle.pop(pool, None):
+            if self.idle:
+                pool, timer = self.idle.popitem()
                 timer.cancel()
+            else:
+                pool = Pool(spawning(self.loaded, NANNY_VARIABLES), 1, self.loaded.memory_bytes(pools))
 
         def tick() -> None:
             if not self.open or cancelled():
@@ -86,11 +92,14 @@ class Workbench(WorkerPlugin):
                 pool.close()
 
 
-def measure(plugin: str, numbers: list[int]) -> tuple[str, dict[str, Any], list[tuple[int, Outcome]]]:
-    """Why this worker is refused, if it is; its machine; and the outcomes."""
+def measure(
+    plugin_name: str, numbers: list[int], threads_by_host: dict[str, int]
+) -> tuple[str, dict[str, Any], list[tuple[int, Outcome]]]:
+    """Why this worker is refused, if it is; its machine; and the outcomes. A host's threads share its memory."""
     worker = get_worker()
-    bench: Any = worker.plugins[plugin]
-    if bench.objection:
-        return f"Worker {worker.address} is refused: {bench.objection}.", {}, []
+    plugin: Any = worker.plugins[plugin_name]
+    if plugin.objection:
+        return f"Worker {worker.address} is refused: {plugin.objection}.", {}, []
     task = worker.state.tasks[worker.get_current_task()]
-    return "", provenance.machine(), bench.measure(numbers, lambda: task.state == "cancelled")
+    pools = threads_by_host.get(get_address_host(worker.address), worker.state.nthreads)
+    return "", provenance.machine(), plugin.measure(numbers, pools, lambda: task.state == "cancelled")

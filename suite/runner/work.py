@@ -15,14 +15,14 @@ from suite.measure.case import Outcome, Settings, Skipped, measure
 from suite.measure.split import Split
 from suite.runner.child import TICK, describe
 
-Job = tuple[Recipe, Callable[[], Split], Settings]
+TrialInputs = tuple[Recipe, Callable[[], Split], Settings]
 Send = Callable[[Any], None]
 
-_jobs: list[dict[int, Job]] = []
+_jobs: list[dict[int, TrialInputs]] = []
 """A stack, whose top is this process's work. A forked worker finds it already there."""
 
 
-def load(jobs: dict[int, Job]) -> None:
+def load(jobs: dict[int, TrialInputs]) -> None:
     _jobs.append(jobs)
 
 
@@ -37,7 +37,7 @@ def preload(recipe: Recipe) -> Any:
     return None
 
 
-def set_up(jobs: dict[int, Job], threads: int) -> None:
+def set_up(jobs: dict[int, TrialInputs], threads: int) -> None:
     """In a fresh interpreter: does the imports before any limit applies."""
     load(jobs)
     for recipe in {recipe for recipe, _, _ in jobs.values()}:

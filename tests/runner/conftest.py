@@ -32,6 +32,9 @@ class Bad(DummyClassifier):
             case "hoards":
                 self.hoard = np.ones(50_000_000)
                 time.sleep(600)
+            case "borrows":
+                held = np.ones(19_000_000)
+                time.sleep(0.6)
             case "floods":
                 print("noise" * 2_000_000)
                 os.write(2, b"noise" * 2_000_000)

@@ -1,9 +1,11 @@
 import json
+import os
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 
 import suite
 from suite.errors import InputError
@@ -19,7 +21,9 @@ def cluster(tmp_path, eventually):
 
     def dask(*arguments):
         command = [sys.executable, "-m", "dask", *arguments, "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
-        return subprocess.Popen([*command, "--no-dashboard", f"--scheduler-file={file}"], stderr=subprocess.DEVNULL)
+        command += ["--no-dashboard", f"--scheduler-file={file}"]
+        as_under_a_nanny = os.environ | {"MALLOC_TRIM_THRESHOLD_": "65536"}
+        return subprocess.Popen(command, env=as_under_a_nanny, stderr=subprocess.DEVNULL)
 
     file = tmp_path / "scheduler.json"
     processes = [dask("scheduler", "--port=0"), *(dask("worker", "--nthreads=1", "--no-nanny") for _ in range(2))]
@@ -52,6 +56,13 @@ def test_a_cluster_gives_the_local_scores_though_a_worker_is_killed(
     endless = {"mlp": {"params": {"max_iter": 10**9, "n_iter_no_change": 10**9}}}
     rows = suite.run(algorithm=endless, datasets=["wine"], splits=2, timeout=0.3, scheduler=client)
     assert rows["status"].tolist() == ["timeout", "skipped"]
+
+    def untrimmed():
+        assert "MALLOC_TRIM_THRESHOLD_" not in os.environ
+        return DummyClassifier()
+
+    rows = suite.run(algorithm={"own": {"estimator": untrimmed}}, datasets=["wine"], splits=2, scheduler=client)
+    assert rows["status"].tolist() == ["ok", "ok"]
 
     real = provenance.versions
     monkeypatch.setattr(provenance, "versions", lambda *names: real(*names) | {"scikit-learn": "0.1"})

@@ -4,10 +4,12 @@ import sys
 
 import joblib
 import pandas as pd
+import psutil
 import pytest
 
 import suite
-from suite.runner.process import NO_LIMITS, Process
+from suite.runner import local, memory_limit
+from suite.runner.process import NO_LIMITS, Lost, Process
 
 REASONS = {
     "raises": "RuntimeError: no good",
@@ -91,3 +93,43 @@ def test_a_twin_has_its_originals_state_and_outlives_only_it(all_gone):
     assert limit == 1234
     twin.close()
     all_gone([pid])
+
+
+def test_copying_a_killed_process_is_a_lost_call():
+    original = Process(sys.executable, {"PYTHONPATH": os.pathsep.join(sys.path)})
+    original.start(os.getpid, limits=NO_LIMITS)
+    os.kill(original.wait()[1], signal.SIGKILL)
+    with pytest.raises(Lost, match="ended while it was being copied"):
+        Process(original)
+    assert not original.alive
+    original.close()
+
+
+def test_workers_share_the_memory_and_a_trial_fails_only_if_it_cannot_fit_alone(bad_study, monkeypatch):
+    monkeypatch.setattr(local, "workers_bytes", lambda: 250e6)
+    stopped, put_back = [], local.Queue.put_back
+    monkeypatch.setattr(local.Queue, "put_back", lambda queue, batch: (stopped.extend(batch), put_back(queue, batch)))
+    study = bad_study(["borrows", "hoards"], "samples = [50]\nsplits = 4")
+
+    assert set(suite.run(study, algorithms=["borrows"], workers=2)["status"]) == {"ok"}
+    assert stopped, "two trials of 150 MB were let run together"
+    hoarded = suite.run(study, algorithms=["hoards"], splits=1, workers=2)
+    assert hoarded["reason"].tolist() == ["stopped at the memory limit of 250 MB"]
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "limit"),
+    [
+        ("0::/", {"memory.max": "5000"}, 5000),
+        ("0::/job/step", {"job/step/memory.max": "max", "job/memory.max": "7000"}, 7000),
+        ("5:cpu:/\n4:memory:/docker/abc\n0::/", {"memory/memory.limit_in_bytes": "9000"}, 9000),
+        ("4:memory:/", {"memory/memory.limit_in_bytes": "9223372036854771712"}, None),
+        ("0::/", {"memory.max": "max"}, None),
+    ],
+)
+def test_a_containers_limit_stands_for_the_machines_memory(tmp_path, membership, files, limit):
+    texts = {"proc/self/cgroup": membership} | {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in texts.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert memory_limit.total_bytes(tmp_path) == (limit or psutil.virtual_memory().total)
