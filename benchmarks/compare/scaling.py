@@ -26,7 +26,7 @@ def cost(*words):
 
 def cases(work, count):
     sizes = ",".join(map(str, range(20, 20 + count // 80)))
-    axes = ["--dimensions", ",".join(map(str, range(2, 12))), "--samples", sizes, "--splits", 1, "--extras", "none"]
+    axes = ["--dimensions", ",".join(map(str, range(2, 12))), "--samples", sizes, "--splits", 1]
     names = ["--algorithms", "tree,naive_bayes,lda,majority", "--datasets", "noisy,gaussians"]
     return cost("run", "quick", *names, *axes, "--out", work / f"cases{count}")
 
