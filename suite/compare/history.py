@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -67,6 +67,8 @@ class Review:
     about: str
     """ "scores", "costs", or "values" for those of a user's own `track_` benchmarks."""
     changes: list[Change]
+    metrics: Sequence[str] = ()
+    """Those that were looked at, in a review of scores."""
 
 
 def review(run: Run) -> list[Review]:
@@ -74,7 +76,8 @@ def review(run: Run) -> list[Review]:
     tolerances = msgspec.convert(run.facts.study.get("check", {}), Tolerances)
     scored = history.series(run.rows, by_machine=False)
     ranking = column_of(run.facts.study.get("metric") or "accuracy")
-    found = [Review(one, "scores", score_changes(one, tolerances, ranking, run.facts.metrics)) for one in scored]
+    own = run.facts.metrics
+    found = [Review(one, "scores", score_changes(one, tolerances, ranking, own), [*METRICS, *own]) for one in scored]
     others = run.rows.iloc[:0] if run.others is None else run.others
     found += [Review(one, "values", value_changes(one, tolerances)) for one in history.series(others, by_machine=False)]
     timed = history.series(run.rows) + history.series(others)

@@ -39,6 +39,7 @@ COLUMNS: dict[str, type] = {
     "latency_seconds": float,
     "memory_bytes": float,
     "predict_memory_bytes": float,
+    "threads": int,  # 1, or empty if other threads or processes did some of the timed work
     "best_params": str,  # JSON: what a search chose
     "cv_score": float,  # the part's metric for that choice, on the inner folds
     "search_seconds": float,
@@ -94,6 +95,7 @@ ARRAYS = {
     "decisions": "test rows × classes, where it gives decision values only",
     "train_confusion": "(true class, predicted class, rows) for each pair that occurs among the training rows",
     "dev_confusion": "the same for the dev rows",
+    "columns": "which of the dataset's `columns` the features came from, where that is not all of them",
     "importance": "the loss of score when each of the dataset's `columns` is shuffled",
     "epochs": "epochs × (training loss, validation loss, training accuracy, validation accuracy)",
     "stages": "boosting stages × (weight, error)",

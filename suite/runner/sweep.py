@@ -83,6 +83,8 @@ def sweep_on(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Pr
             run(_with_chosen_params({n: searches[n] for n in todo if n in searches}, trials, rows, record))
         finally:
             facts.partial, facts.seconds = state.rows_done < state.rows, monotonic() - started
+            if facts.threads == 1 and any(row.get("threads", 1) is None for row in rows):
+                facts.threads = None  # An estimator started threads or processes of its own.
             finished = store.end(rows, facts)
     return finished
 
