@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "benchmark": "suite.api",
     "run": "suite.api",
     "split_of": "suite.api",
-    "load": "suite.results.folder",
+    "load": "suite.explore",
+    "Results": "suite.explore",
     "load_case": "suite.tracking.cases",
     "load_search": "suite.tracking.cases",
     "case_axes": "suite.tracking.cases",
@@ -16,6 +18,10 @@ _HOMES = {
     "InputError": "suite.errors",
 }
 __all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

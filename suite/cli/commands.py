@@ -43,6 +43,7 @@ def run(
         Text, option("A,B", "Of train, latency, memory, importance, epochs, stages, boundary; or none.")
     ] = None,
     tune: Annotated[bool, typer.Option("--tune", help="Tune each algorithm on inner folds.")] = False,
+    race: Annotated[bool, typer.Option("--race", help="Stop measuring algorithms once shown to be worse.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Run the study at its [full] size.")] = False,
     drop: Annotated[list[str] | None, option("COLUMN", "Leave a table's column out. May be repeated.")] = None,
     keep: Annotated[list[str] | None, option("COLUMN", "Use a column that looks like an id. May be repeated.")] = None,
@@ -69,12 +70,13 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
 ) -> None:
     """Run a study, or compare classifiers on a table."""
-    from suite.cli import running
+    from suite.cli import planning, running
+    from suite.study.plan import make_plan
 
     table: dict[str, Any] = {"target": target, "drop": drop, "keep": keep, "positive": positive, "group": group}
     table |= {"order": order, "split": split, "test": test, "dev": dev, "separator": separator, "decimal": decimal}
     table |= {"encoding": encoding, "header": header, "sheet": sheet, "dates": dates, "folds": folds}
-    study = running.study_of(
+    study = planning.study_of(
         sources or [],
         {key: value for key, value in table.items() if value not in (None, [])},
         algorithms=names(algorithms),
@@ -87,14 +89,17 @@ def run(
         seed=seed,
         metric=metric,
         tune=tune or None,
+        race=race or None,
         timeout=timeout,
         full=full,
     )
+    plan = make_plan(study)
     if dry_run:
-        running.show_plan(study)
-    else:
-        with output_folder(out, f"run-{study.name}") as folder:
-            raise typer.Exit(running.run(study, folder, workers, scheduler, not no_report, save_baseline, save_model))
+        planning.show_plan(plan)
+        return
+    with output_folder(out, f"run-{study.name}") as folder:
+        outputs = running.Outputs(folder, not no_report, save_baseline, save_model)
+        raise typer.Exit(running.run(plan, outputs, workers, scheduler))
 
 
 @app.command()
@@ -105,36 +110,9 @@ def report(
     metric: Annotated[Text, option("NAME", "Rank by this metric, from the stored predictions.")] = None,
 ) -> None:
     """Write the tables, figures and page for stored results."""
-    from suite.analysis.answers import analyse
-    from suite.cli import running, terminal
-    from suite.compare.history import review
-    from suite.report.findings import findings
-    from suite.report.history_findings import history_findings
-    from suite.results import folder, pytest_benchmark
-    from suite.results.merging import merge
-    from suite.results.rescoring import ranked_by
-    from suite.tracking import history
+    from suite.cli import reporting
 
-    source = sources[0]
-    if not source.exists():
-        raise InputError(f"There is no file or folder {source}.")
-    if source.name in ("results.csv", "run.json"):
-        source = source.parent
-    if (source / "run.json").exists() or (source / "results.csv").exists():
-        found, own = folder.load(source), source
-    elif source.is_dir():
-        found, own = history.read(source), None
-    else:
-        found, own = pytest_benchmark.read(source), None
-    if len(sources) > 1:
-        found, own = merge([found, *map(folder.load, sources[1:])], list(map(str, sources))), None
-    if metric:
-        found = ranked_by(found, metric)
-    terminal.say(*history_findings(review(found)))
-    analyses = analyse(found, reach)
-    terminal.say("", *findings(found, analyses))
-    with output_folder(out or own, f"report-{'asv' if source.is_dir() else source.stem}") as target:
-        running.report(found, target, analyses)
+    reporting.report(sources, out, metric, reach)
 
 
 @app.command()

@@ -55,7 +55,7 @@ def _do_nothing() -> None:
     pass
 
 
-def _require_fittable(recipe: Recipe, split: Split) -> None:
+def require_fittable(recipe: Recipe, split: Split) -> None:
     if len(split.known) < 2:
         raise Skipped("the training rows hold a single class")
     if objection := recipe.builtin and recipe.builtin.objection:
@@ -70,7 +70,7 @@ def _chosen(
     recipe: Recipe, split: Split, settings: Settings, sign_of_life: Callable[[], None]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The parameters that the recipe's search chooses, and the columns that record it. Both are empty without one."""
-    _require_fittable(recipe, split)
+    require_fittable(recipe, split)
     if not recipe.grid:
         return {}, {}
 

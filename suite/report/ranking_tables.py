@@ -109,14 +109,21 @@ def over_datasets(analysis: Analysis) -> list[Table]:
         Column("Verdict", ["verdict"]),
     ]
     own = overall.against_the_others(analysis.own_algorithms)
-    mean_ranks = overall.ranks.rename_axis("algorithm").reset_index(name="mean_rank")
-    rank_columns = [ALGORITHM, Column("Mean rank", ["mean_rank"], "{:.2f}".format)]
     return [
         *tables,
         Table("own", "Your algorithms against the others", own, columns, f"{note} The correction is for these rows."),
         Table("pairs", "Every pair of algorithms", overall.pairs, columns, note, folded=True),
-        Table("ranks", "Mean ranks", mean_ranks, rank_columns, over, folded=True),
+        *mean_ranks(analysis),
     ]
+
+
+def mean_ranks(analysis: Analysis) -> list[Table]:
+    overall = analysis.overall
+    if not overall:
+        return []
+    data = overall.ranks.rename_axis("algorithm").reset_index(name="mean_rank")
+    columns = [ALGORITHM, Column("Mean rank", ["mean_rank"], "{:.2f}".format)]
+    return [Table("ranks", f"Mean ranks over {len(overall.gains)} datasets", data, columns, folded=True)]
 
 
 def _scores_by_dataset(analysis: Analysis) -> Table:

@@ -18,7 +18,7 @@ from suite.data.sample import UNPREPARED, Cut, Dataset
 from suite.data.spec import DatasetSpec
 from suite.data.splits import Prepared
 from suite.errors import InputError, unknown
-from suite.measure.case import Settings
+from suite.measure.case import Settings, Skipped, require_fittable
 from suite.measure.split import Split
 from suite.results.further import Further
 from suite.results.schema import COLUMNS, MAIN, DatasetFacts, PartFacts
@@ -47,6 +47,18 @@ class Plan:
 
     def split(self, trial: Trial) -> Split:
         return self.prepared.get(trial.dataset, trial.cut)
+
+    def skips(self) -> dict[Trial, str]:
+        """The trials that a run would skip, each with the reason. Nothing is fitted."""
+        found = {trial: trial.skip for trial in self.trials if trial.skip}
+        doubtful = [each for each in self.trials if each.recipe.builtin and each.recipe.builtin.objection]
+        for trial in sorted(doubtful, key=lambda each: (each.dataset, each.split, each.n_samples, each.n_features)):
+            try:
+                if not trial.skip:
+                    require_fittable(trial.recipe, self.split(trial))
+            except Skipped as reason:
+                found[trial] = str(reason)
+        return found
 
     @cached_property
     def searches(self) -> dict[int, int]:

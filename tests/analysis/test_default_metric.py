@@ -10,12 +10,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 import suite
-from suite.analysis.cases import parts
-from suite.report.findings import findings
 from suite.analysis.answers import analyse
-from suite.report.ranking_tables import leaderboards
+from suite.analysis.cases import parts
 from suite.analysis.ranking import rankings
 from suite.analysis.recalls import need_pooling, pooled
+from suite.report.findings import findings
+from suite.report.ranking_tables import leaderboards
 
 USUAL = ["logistic", "tree", "majority"]
 
@@ -65,7 +65,10 @@ def test_a_rare_class_is_ranked_by_auc(ran):
 
 
 def test_a_named_metric_stands(ran):
-    assert leaderboards(analyse(ran(rare_class(), metric="balanced_accuracy"))[0], scores=())[0].header[1] == "Balanced accuracy"
+    assert (
+        leaderboards(analyse(ran(rare_class(), metric="balanced_accuracy"))[0], scores=())[0].header[1]
+        == "Balanced accuracy"
+    )
 
 
 def test_a_run_stored_without_the_default_keeps_its_metric(ran, tmp_path):

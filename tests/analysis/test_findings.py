@@ -8,11 +8,11 @@ import pytest
 from scipy import stats
 
 from suite.analysis import history
-from suite.analysis.cases import parts
-from suite.report.findings import findings
 from suite.analysis.answers import analyse
-from suite.report.ranking_tables import leaderboards
+from suite.analysis.cases import parts
 from suite.analysis.replication import replications
+from suite.report.findings import findings
+from suite.report.ranking_tables import leaderboards
 from suite.results.schema import COLUMNS, HISTORY, PENDING, Published
 
 
@@ -98,7 +98,10 @@ def tracked(run_of):
 
 
 def test_a_history_shows_its_newest_step_as_a_sweep(tracked):
-    assert [(row[0], row[1]) for row in leaderboards(analyse(tracked)[0], scores=())[0].rows] == [("adaboost", "0.810"), ("tree", "–")]
+    assert [(row[0], row[1]) for row in leaderboards(analyse(tracked)[0], scores=())[0].rows] == [
+        ("adaboost", "0.810"),
+        ("tree", "–"),
+    ]
 
 
 def test_a_history_is_put_in_order(tracked):

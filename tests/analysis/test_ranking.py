@@ -7,12 +7,12 @@ import pytest
 
 import suite
 from suite.analysis.cases import parts
-from suite.report.findings import findings
 from suite.analysis.influence import influence, rows_per_group
 from suite.analysis.leaderboard import leaderboards
 from suite.analysis.paired import paired_gap
 from suite.analysis.ranking import rankings
 from suite.analysis.ranks import mean_ranks
+from suite.report.findings import findings
 from suite.results.schema import DatasetFacts
 
 LABELS = np.arange(400) % 2

@@ -109,6 +109,8 @@ def test_the_fewest_columns_are_found_and_named():
     features = random.normal(size=(3000, 8))
     features[:, [2, 5]] += 1.2 * labels[:, None]
     table = pd.DataFrame(features, columns=list("abcdefgh"))
-    run = suite.benchmark(table, labels, algorithms=["lda"], dimensions=[1, 2, 4, 8], extras=[], workers=1, progress=False)
+    run = suite.benchmark(
+        table, labels, algorithms=["lda"], dimensions=[1, 2, 4, 8], extras=[], workers=1, progress=False
+    )
     assert analyse(run)[0].fewest_columns[["n_features", "shown"]].values.tolist() == [[4, True], [2, True], [1, False]]
     assert any(text.endswith("loses at most 0.01 in AUC. They come from c and f.") for text in run.findings())

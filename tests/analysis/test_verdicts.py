@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from suite.analysis.answers import analyse
 from suite.analysis.cases import parts
 from suite.analysis.comparisons import with_the_best
-from suite.report.findings import findings
 from suite.analysis.intervals import Estimate
-from suite.analysis.answers import analyse
 from suite.analysis.paired import Gap
 from suite.analysis.ranking import rankings
-from suite.report.wording import confidence, gap_span, p_value
+from suite.report.findings import findings
 from suite.report.ranking_tables import gaps, leaderboards
+from suite.report.wording import confidence, gap_span, p_value
 
 
 def erring(rows, wrong):

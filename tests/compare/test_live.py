@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import suite
-from suite.report.findings import findings
 from suite.errors import InputError
+from suite.report.findings import findings
 from tests.scratch import CASE, MODELS, define, found, kinds, summary
 
 FLAT = {"flat.py": MODELS.format(knobs="knobs"), "knobs.py": "CHANGED = False"}

@@ -1,0 +1,72 @@
+"""What `clfbench report` does, and what is printed about any finished run."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from suite.analysis.answers import Analysis, analyse
+from suite.cli import terminal
+from suite.compare.history import review
+from suite.errors import InputError
+from suite.report import write_report
+from suite.report.findings import findings, has_many_datasets
+from suite.report.history_findings import history_findings
+from suite.report.ranking_tables import leaderboards, mean_ranks
+from suite.results import folder, pytest_benchmark
+from suite.results.files import OutputFolder, locked
+from suite.results.merging import merge
+from suite.results.rescoring import ranked_by
+from suite.results.schema import Run
+from suite.scaffold.layout import output_folder
+
+
+def report(sources: list[Path], out: Path | None, metric: str | None, reach: float | None) -> None:
+    for source in sources:
+        if not source.exists():
+            raise InputError(f"There is no file or folder {source}.")
+    sources = [source.parent if source.name in ("results.csv", "run.json") else source for source in sources]
+    first = sources[0]
+    if len(sources) > 1:
+        name = "merged"
+    elif _is_run(first):
+        name, out = "", out or first
+    else:
+        name = "asv" if first.is_dir() else first.stem
+    with ExitStack() as stack:
+        target = stack.enter_context(output_folder(out, f"report-{name}"))
+        if target.resolve() in (source.resolve() for source in sources):
+            stack.enter_context(locked(target))  # before the rows are read, so that no run can change them meanwhile
+        run = merge(list(map(folder.load, sources)), list(map(str, sources))) if len(sources) > 1 else _read(first)
+        if metric:
+            run = ranked_by(run, metric)
+        analyses = analyse(run, reach)
+        terminal.say(*history_findings(review(run)))
+        show_answers(run, analyses)
+        with locked(target) as output:
+            terminal.say(f"Report: {write_report(run, target, analyses)}")
+            show_kept_files(output)
+
+
+def _is_run(source: Path) -> bool:
+    return (source / "run.json").exists() or (source / "results.csv").exists()
+
+
+def _read(source: Path) -> Run:
+    if _is_run(source):
+        return folder.load(source)
+    if source.is_dir():
+        from suite.tracking import history  # which imports scikit-learn
+
+        return history.read(source)
+    return pytest_benchmark.read(source)
+
+
+def show_answers(run: Run, analyses: list[Analysis]) -> None:
+    """The leaderboards, or over many datasets the mean ranks, and then the findings."""
+    for main in analyses[:1]:
+        for table in mean_ranks(main) if has_many_datasets(main) else leaderboards(main, scores=()):
+            terminal.table(table.title, table.header, table.rows)
+    terminal.say("", *findings(run, analyses))
+
+
+def show_kept_files(output: OutputFolder) -> None:
+    terminal.say(*(f"Kept, since it may have been edited: {path}" for path in output.kept))

@@ -1,0 +1,152 @@
+"""The object that `suite.benchmark` and `suite.load` return."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from suite.errors import InputError
+from suite.results.folder import load as load_run
+from suite.results.schema import CALL_TIMES, Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from sklearn.pipeline import Pipeline
+
+    from suite.analysis.answers import Analysis
+
+
+@dataclass(frozen=True, repr=False)
+class Results(Run):
+    """A finished run. In a notebook it displays its findings, its leaderboard and its main chart.
+
+    Attributes
+    ----------
+    rows : DataFrame
+        One row for each case and split, as in results.csv.
+    facts : RunFacts
+        What was run and where, as in run.json.
+    arrays : mapping
+        Each row's labels, predictions and probabilities, by the row's `key`.
+    """
+
+    _refit: Callable[[Run, str | None], Pipeline] | None = field(default=None, compare=False)
+
+    @cached_property
+    def _analyses(self) -> list[Analysis]:
+        from suite.analysis.answers import analyse
+
+        return analyse(self)
+
+    def findings(self) -> list[str]:
+        """What the run found, in the sentences that open its report."""
+        from suite.report.findings import findings
+
+        return findings(self, self._analyses)
+
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each dataset and algorithm at the largest size and dimension, the best first.
+
+        `score` is the mean of the dataset's `metric`, with a 95% interval from `low` to `high`. `verdict` is "best"
+        ("highest" where nothing beats the baseline), "cannot tell" or "worse", or says why there is none.
+        """
+        return self._analyses[0].leaderboard.copy()
+
+    def scores(self) -> pd.DataFrame:
+        """A row for each dataset, algorithm, dimension and size: the numbers behind the charts.
+
+        Scores are means with 95% intervals, and times are medians with their range, in `NAME_low` and `NAME_high`.
+        """
+        from suite.analysis.cases import HEADLINE
+
+        main = self._analyses[0]
+        return main.part.table(main.part.cases, [*main.metrics.values(), *HEADLINE, *CALL_TIMES])
+
+    def forecast(self) -> pd.DataFrame:
+        """Scores and times at twice and ten times the rows, as in forecast.csv. It takes three sizes in `samples`."""
+        from suite.analysis.forecast import COLUMNS
+
+        return self._analyses[0].forecasts[COLUMNS]
+
+    def thresholds(self) -> pd.DataFrame:
+        """For two classes: each algorithm's precision, recall, F1 and share flagged, at each threshold."""
+        return self._analyses[0].threshold_curves.reset_index(drop=True)
+
+    def chart(self) -> dict[str, Any] | None:
+        """The main chart with its data, as a Vega-Lite definition. None if there is nothing to compare."""
+        from suite.report.display import main_chart
+        from suite.report.drawing import as_json
+
+        return json.loads(as_json(main_chart(self._analyses[0])))
+
+    def ranked_by(self, metric: Any) -> Results:
+        """These results under another metric, from the stored predictions. Nothing is fitted.
+
+        Parameters
+        ----------
+        metric : str, scorer or function
+            A metric's name, a scikit-learn scorer or its name, or a function of (y_true, y_pred).
+        """
+        from suite.results.rescoring import ranked_by
+
+        ranked = ranked_by(self, metric)
+        return replace(self, rows=ranked.rows, facts=ranked.facts, arrays=ranked.arrays)
+
+    def report(self, out: str | Path) -> Path:
+        """Writes the page, the figures and the tables, and returns the page's path.
+
+        Parameters
+        ----------
+        out : path
+            The folder to write to.
+        """
+        from suite.report import write_report
+
+        return write_report(self, Path(out), self._analyses)
+
+    def model(self, algorithm: str | None = None, *, save: str | Path | None = None) -> Pipeline:
+        """An algorithm refitted on all rows, as one Pipeline from the raw table to its labels.
+
+        Parameters
+        ----------
+        algorithm : str, optional
+            By default, the best.
+        save : path, optional
+            Also writes it there, as a file that `joblib.load` opens without clfbench.
+        """
+        from suite.export.model_file import require_replaceable, save_model
+
+        if self._refit is None:
+            raise InputError("Stored results hold no data to fit on. Call suite.benchmark, which reuses rows in `out`.")
+        if save is not None:
+            require_replaceable(Path(save))
+        pipeline = self._refit(self, algorithm)
+        if save is not None:
+            save_model(pipeline, save)
+        return pipeline
+
+    def __repr__(self) -> str:
+        from suite.report.display import as_text
+
+        return as_text(self.findings(), self._analyses[0])
+
+    def _repr_html_(self) -> str:
+        from suite.report.display import as_html
+
+        return as_html(self.findings(), self._analyses[0])
+
+
+def load(folder: str | Path) -> Results:
+    """A stored run, finished or not. Nothing in it is unpickled or run.
+
+    Parameters
+    ----------
+    folder : path
+        A run's folder, which holds results.csv and run.json.
+    """
+    run = load_run(folder)
+    return Results(run.rows, run.facts, run.arrays)
