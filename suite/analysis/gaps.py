@@ -24,7 +24,7 @@ class Gaps:
 
     def lead(self, first: Case, second: Case, metric: str) -> Gap:
         """How much better the first case is than the second."""
-        if not METRICS[metric].higher_is_better:
+        if not self._part.run.facts.metric(metric).higher_is_better:
             first, second = second, first
         gaps = self._part.values(first, metric) - self._part.values(second, metric)
         own, other = self._influences(first, metric), self._influences(second, metric)
@@ -39,7 +39,12 @@ class Gaps:
             return case[metric]
         tests = self._tests(case, metric, self._part.values(case, metric), terms)
         value, low, high = min((test.interval() for test in tests), key=lambda interval: interval.high)
-        return Estimate(value, max(low, 0), high if metric == "cross_entropy" else min(high, 1))
+        bounds = self._part.run.facts.metric(metric)
+        return Estimate(
+            value,
+            low if bounds.low is None else max(low, bounds.low),
+            high if bounds.high is None else min(high, bounds.high),
+        )
 
     def _tests(self, case: Case, metric: str, gaps: np.ndarray, terms: list[np.ndarray]) -> list[Gap]:
         """The valid tests. The first always is, so it stands where the other has no p-value."""
@@ -62,6 +67,8 @@ class Gaps:
 
     def _influences(self, case: Case, metric: str) -> list[np.ndarray]:
         """One for each split with a score, or none where the splits' scores alone are to be used."""
+        if metric not in METRICS:  # A user's metric is not at hand to apply to parts of the rows.
+            return []
         if self._scheme in ("draws", "time") and case.count(metric) > 1:
             return []
         if metric == "balanced_accuracy" and self._dataset in self._part.pooled:

@@ -88,8 +88,8 @@ def _row_factor(splits: int, overlap: float, scheme: Scheme, is_auc: bool) -> fl
     if is_auc:
         # A chance pattern lifts the AUC of every fold at once, which can double the variance of independent rows.
         return max(corrected, 2 * share)
-    # Folds test every row: the variance of independent rows, raised by the share of them that each fit trains on.
-    return min(corrected, share * (2 - share))
+    # The variance of the independent rows that these folds test, raised by the share of them that each fit trains on.
+    return min(corrected, max(share, 1 / splits) + share * (1 - share))
 
 
 def _sharpened(

@@ -8,6 +8,9 @@ from suite.analysis.cases import BASELINE, Case, Part
 from suite.analysis.comparisons import Comparison, holm, with_the_best
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import Estimate
+from suite.analysis.paired import Gap
+from suite.analysis.race import NOT_NEEDED, Stop, first_splits, stops_among
+from suite.results.schema import DatasetFacts, PartFacts
 
 LABEL_METRIC = "balanced_accuracy"
 """What algorithms are compared by where the ranking's metric cannot serve."""
@@ -22,8 +25,15 @@ class Standing:
     case: Case
     score: Estimate
     behind: Comparison | None = None
-    """How far behind the best it is. None for the best."""
+    """How far behind the best it is. None for the best. For one that a race stopped, how far behind `stop.rival`."""
     over_baseline: Comparison | None = None
+    stop: Stop | None = None
+    """Why a race measured it no further. Its verdicts are then those of the splits up to that point."""
+
+    @property
+    def splits(self) -> int:
+        """How many its score is from."""
+        return len(self.case.done)
 
     @property
     def is_worse(self) -> bool:
@@ -39,7 +49,7 @@ class Ranking:
     dataset: str
     metric: str
     standings: list[Standing] = field(default_factory=list)
-    """The best first."""
+    """The best first. Those that a race stopped are among them, by the score of the splits that they had."""
     label_only: list[Standing] = field(default_factory=list)
     """In a ranking by AUC, those that have none. Their scores and gaps are in LABEL_METRIC."""
     unranked: list[Case] = field(default_factory=list)
@@ -47,6 +57,10 @@ class Ranking:
     @property
     def baseline_metric(self) -> str:
         return _baseline_metric(self.metric)
+
+    @property
+    def stopped(self) -> list[Standing]:
+        return [standing for standing in self.standings if standing.stop]
 
     @property
     def tied(self) -> list[Standing]:
@@ -70,6 +84,7 @@ class Ranking:
             other
             for other in self.standings
             if other.behind
+            and not other.stop
             and other.behind.interval.high <= TOLERATED_LOSS
             and other.case.seconds * CHEAPER <= self.standings[0].case.seconds
             and other.case.algorithm != BASELINE
@@ -84,12 +99,15 @@ def rankings(part: Part) -> list[Ranking]:
 
 
 def prefers_auc(part: Part, dataset: str) -> bool:
-    """Whether this is a table of two classes, and nobody named a metric.
+    return part.metric != "auc" and preferred_metric(part.facts, part.dataset(dataset)) == "auc"
+
+
+def preferred_metric(part: PartFacts, dataset: DatasetFacts) -> str:
+    """AUC for a table of two classes, if nobody named a metric. Otherwise the part's.
 
     With a rare class, scores of labels mostly show where each model's threshold happens to lie. AUC does not.
     """
-    facts = part.dataset(dataset)
-    return part.facts.default_metric and len(facts.classes) == 2 and not facts.generated
+    return "auc" if part.default_metric and len(dataset.classes) == 2 and not dataset.generated else part.metric
 
 
 def _metric(part: Part, dataset: str, cases: list[Case]) -> str:
@@ -113,26 +131,52 @@ def _rank(part: Part, dataset: str, cases: list[Case]) -> Ranking:
     gaps, best = Gaps(part, dataset), ranked[0]
     baseline = next((case for case in ranked if case.algorithm == BASELINE), None)
     metrics = dict.fromkeys(ranked, _baseline_metric(metric)) | dict.fromkeys(label_only, LABEL_METRIC)
+    stops = _stops(part, cases, metric)
 
     over: dict[Case, Comparison] = {}
     if baseline and baseline.count(metrics[baseline]):
-        over = holm({case: gaps.lead(case, baseline, name) for case, name in metrics.items() if case is not baseline})
+        leads = {case: gaps.lead(case, baseline, name) for case, name in metrics.items() if case is not baseline}
+        for case, stop in stops.items():
+            leads[case] = _early_lead(part, case, baseline, stop.splits, metrics[baseline])
+        over = holm(leads)
 
     # A pair that was just compared keeps that verdict, so that it cannot get two.
     behind: dict[Case, Comparison] = {}
     if best is baseline:
-        behind = {case: over[case].reversed() for case in over if metrics[case] == metric or case in label_only}
+        comparable = [case for case in over if metrics.get(case) == metric or case in label_only]
+        behind = {case: over[case].reversed() for case in comparable}
     elif baseline and metrics[baseline] == metric:
         behind = {baseline: over[best]}
     rivals = {case: gaps.lead(best, case, metric) for case in ranked[1:] if case not in behind}
+    rivals |= {case: stop.behind.gap for case, stop in stops.items()}  # They count towards the family of tests.
     behind |= with_the_best(rivals, unequal=any(comparison.positive for comparison in over.values()))
     behind |= holm({case: gaps.lead(best, case, LABEL_METRIC) for case in label_only if case not in behind})
+    behind |= {case: stop.behind for case, stop in stops.items()}
 
     def standings(cases: list[Case], metric: str) -> list[Standing]:
-        return [Standing(case, gaps.score(case, metric), behind.get(case), over.get(case)) for case in cases]
+        return [
+            Standing(case, gaps.score(case, metric), behind.get(case), over.get(case), stops.get(case))
+            for case in cases
+        ]
 
-    unranked = [case for case in cases if case not in metrics]
-    return Ranking(dataset, metric, standings(ranked, metric), standings(label_only, LABEL_METRIC), unranked)
+    listed = [best, *_by_score(part, [*ranked[1:], *stops], metric)]
+    unranked = [case for case in cases if case not in metrics and case not in stops]
+    return Ranking(dataset, metric, standings(listed, metric), standings(label_only, LABEL_METRIC), unranked)
+
+
+def _stops(part: Part, cases: list[Case], metric: str) -> dict[Case, Stop]:
+    """The cases that a race cut short, if their rows show them to be worse by this metric too."""
+    if not (part.rows["reason"] == NOT_NEEDED).any():
+        return {}
+    stops = stops_among(part, cases, metric)
+    return {case: stops[case.algorithm] for case in cases if case.algorithm in stops and case.status != "ok"}
+
+
+def _early_lead(part: Part, first: Case, second: Case, splits: int, metric: str) -> Gap:
+    """The first case's lead on the first splits."""
+    early = first_splits(part, [first, second], splits)
+    by_name = {case.algorithm: case for case in early.cases}
+    return Gaps(early, first.dataset).lead(by_name[first.algorithm], by_name[second.algorithm], metric)
 
 
 def _in_order(part: Part, cases: list[Case], metric: str) -> list[Case]:
@@ -140,9 +184,12 @@ def _in_order(part: Part, cases: list[Case], metric: str) -> list[Case]:
     planned = max(case.planned for case in cases)
     whole = [case for case in cases if len(case.done) == planned and case.algorithm not in part.facts.saved]
     defined = np.any([np.isfinite(part.values(case, metric)) for case in whole], axis=0).sum()
-    complete = [case for case in whole if case.count(metric) == defined > 0]
+    return _by_score(part, [case for case in whole if case.count(metric) == defined > 0], metric)
+
+
+def _by_score(part: Part, cases: list[Case], metric: str) -> list[Case]:
     if metric == "auc":
         # On an easy table several reach an AUC of 1, and their labels still differ.
-        return sorted(complete, key=lambda case: (-round(case["auc"].value, 12), -case[LABEL_METRIC].value))
+        return sorted(cases, key=lambda case: (-round(case["auc"].value, 12), -case[LABEL_METRIC].value))
     sign = 1 if part.run.facts.metric(metric).higher_is_better else -1
-    return sorted(complete, key=lambda case: -sign * case[metric].value)
+    return sorted(cases, key=lambda case: -sign * case[metric].value)

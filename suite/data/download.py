@@ -1,12 +1,15 @@
 """Find a paper's data file on this machine or download it, and verify its hash either way."""
 
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from suite.errors import InputError, unknown
 
 FOLDER_VARIABLE = "CLFBENCH_DATA"
+PAUSE_SECONDS = (0, 1, 3)
+"""The wait before each round of tries at a file's addresses."""
 
 
 @dataclass(frozen=True)
@@ -82,17 +85,28 @@ def fetch(file_name: str) -> Path:
             _verify(path, source)
             return path
 
-    failures = []
-    for url in source.urls:
-        try:
-            return Path(pooch.retrieve(url, f"sha256:{source.sha256}", fname=file_name, path=cache))
-        except (OSError, ValueError) as error:  # requests' errors are OSErrors; a wrong hash is a ValueError
-            failures.append(f"{url}: {error}")
+    failures: dict[str, Exception] = {}
+    urls = list(source.urls)
+    for pause in PAUSE_SECONDS:
+        if urls:
+            time.sleep(pause)
+        for url in urls:
+            try:
+                return Path(pooch.retrieve(url, f"sha256:{source.sha256}", fname=file_name, path=cache))
+            except (OSError, ValueError) as error:  # requests' errors are OSErrors; a wrong hash is a ValueError
+                failures[url] = error
+        urls = [url for url in urls if _may_pass(failures[url])]
     raise InputError(
         f"{file_name} is not on this machine and could not be downloaded. Save {source.urls[0]} as "
         f"{folders[0] / file_name}, or set {FOLDER_VARIABLE} to a folder that holds it under that name.\n"
-        + "\n".join(failures)
+        + "\n".join(f"{url}: {error}" for url, error in failures.items())
     )
+
+
+def _may_pass(error: Exception) -> bool:
+    """Whether to try again: always, unless the server answered that the request itself is wrong."""
+    response = getattr(error, "response", None)
+    return response is None or response.status_code >= 500 or response.status_code in (408, 429)
 
 
 def _verify(path: Path, source: Source) -> None:

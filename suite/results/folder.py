@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from suite.errors import InputError
-from suite.results.files import unprotected, write_atomically, write_csv
+from suite.results.files import OutputFolder, csv_bytes, unprotected
 from suite.results.schema import CASE, COLUMNS, PENDING, Run, RunFacts, frame, require_known_format
 from suite.results.shards import Row, StoredArrays, saved_rows
 
@@ -16,17 +16,11 @@ REQUIRED = [*CASE, "split", "status", "accuracy", "key"]
 STATUSES = ("ok", "skipped", "failed", "timeout")
 
 
-def save(folder: Path, rows: list[Row], facts: RunFacts) -> None:
+def save(output: OutputFolder, rows: list[Row], facts: RunFacts) -> None:
     """Whatever moment this is cut off at, run.json never calls unfinished rows finished."""
-
-    def save_facts() -> None:
-        write_atomically(folder / "run.json", msgspec.json.format(msgspec.json.encode(facts), indent=1) + b"\n")
-
-    if facts.partial:
-        save_facts()
-    write_csv(folder / "results.csv", list(COLUMNS), (map(row.get, COLUMNS) for row in rows))
-    if not facts.partial:
-        save_facts()
+    table = {"results.csv": csv_bytes(list(COLUMNS), (map(row.get, COLUMNS) for row in rows))}
+    description = {"run.json": msgspec.json.format(msgspec.json.encode(facts), indent=1) + b"\n"}
+    output.write(description | table if facts.partial else table | description)
 
 
 def read_facts(folder: Path) -> RunFacts:
@@ -67,12 +61,6 @@ def read_rows(folder: Path, facts: RunFacts) -> list[Row]:
         return rows
     since = saved_rows(folder)
     return [since.get(row["key"], row) if row.get("reason") == PENDING else row for row in rows]
-
-
-def has_other_columns(folder: Path) -> bool:
-    """Whether someone has added a column to results.csv."""
-    with (folder / "results.csv").open(encoding="utf-8-sig", newline="") as file:
-        return not set(next(csv.reader(file), [])) <= set(COLUMNS)
 
 
 def as_run(folder: Path, rows: list[Row], facts: RunFacts) -> Run:

@@ -7,15 +7,14 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
 from suite.errors import InputError
 
 Row = dict[str, Any]
+Arrays = Mapping[str, np.ndarray]
 Finished = tuple[Row, dict[str, np.ndarray]]
-DAMAGE = (BadZipFile, EOFError, KeyError, ValueError)
 
 
 def pack(finished: list[Finished]) -> bytes:
@@ -35,32 +34,26 @@ def paths(folder: Path) -> list[Path]:
     return sorted((folder / "predictions").glob("[0-9]" * 8 + ".npz"))
 
 
-def _index(path: Path) -> list[dict[str, Any]]:
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as shard:
-        return json.loads(shard["index"].tobytes())
+def _unpack(path: Path) -> dict[str, Finished] | None:
+    """By key. None if the file is damaged."""
+    content, found = io.BytesIO(path.read_bytes()), {}
+    try:
+        with np.load(content, allow_pickle=False) as shard:
+            flat = {name: shard[name] for name in shard.files}
+        for entry in json.loads(flat["index"].tobytes()):
+            arrays = {}
+            for name, shape in entry["shapes"].items():
+                size = math.prod(shape)
+                arrays[name], flat[name] = flat[name][:size].reshape(shape), flat[name][size:]
+            found[entry["row"]["key"]] = entry["row"], arrays
+    except Exception:  # noqa: BLE001  (zipfile and NumPy raise a dozen kinds of error on wrong bytes)
+        return None
+    return found
 
 
 def saved_rows(folder: Path) -> dict[str, Row]:
     """The newest row for each key. Those in a damaged file count as never run."""
-    rows: dict[str, Row] = {}
-    for path in paths(folder):
-        try:
-            rows |= {entry["row"]["key"]: entry["row"] for entry in _index(path)}
-        except DAMAGE:
-            continue
-    return rows
-
-
-def _unpack(path: Path) -> dict[str, dict[str, np.ndarray]]:
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as shard:
-        flat = {name: shard[name] for name in shard.files}
-    found: dict[str, dict[str, np.ndarray]] = {}
-    for entry in json.loads(flat["index"].tobytes()):
-        arrays = found[entry["row"]["key"]] = {}
-        for name, shape in entry["shapes"].items():
-            size = math.prod(shape)
-            arrays[name], flat[name] = flat[name][:size].reshape(shape), flat[name][size:]
-    return found
+    return {key: row for path in paths(folder) for key, (row, _) in (_unpack(path) or {}).items()}
 
 
 class StoredArrays(Mapping[str, Mapping[str, np.ndarray]]):
@@ -74,12 +67,12 @@ class StoredArrays(Mapping[str, Mapping[str, np.ndarray]]):
         found: dict[str, dict[str, np.ndarray]] = {}
         damaged = None
         for path in paths(self.folder):
-            try:
-                found |= {key: arrays for key, arrays in _unpack(path).items() if key in self.wanted}
-            except DAMAGE:
+            if (shard := _unpack(path)) is None:
                 damaged = path
+            else:
+                found |= {key: arrays for key, (_, arrays) in shard.items() if key in self.wanted}
         if damaged and len(found) < len(self.wanted):
-            raise InputError(f"{damaged} is damaged. Delete it and run the study again to redo its rows.")
+            raise InputError(f"{damaged} is damaged. Run the study again with the same --out to redo its rows.")
         return found
 
     def __getitem__(self, key: str) -> Mapping[str, np.ndarray]:

@@ -1,28 +1,28 @@
 """A run's rows as they finish, saved so that no interruption loses or doubles one."""
 
 import contextlib
-import os
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from time import monotonic
-
-from filelock import FileLock, Timeout
 
 from suite.errors import InputError
 from suite.results import folder as stored
 from suite.results import shards
-from suite.results.files import claim, remove_report, write_atomically
+from suite.results.files import OutputFolder, locked
 from suite.results.schema import PENDING, Run, RunFacts, frame
 
 SAVE_SECONDS = 0.25
-FILES = ["results.csv", "run.json", "predictions", "earlier"]
+FILES = ["results.csv", "run.json"]
 
 
 class InMemory:
     def __init__(self) -> None:
         self.saved: dict[str, shards.Row] = {}
         self._finished: list[shards.Finished] = []
+
+    def arrays(self, keys: set[str]) -> Mapping[str, shards.Arrays]:
+        """Those of saved rows."""
+        return {}
 
     def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
         pass
@@ -38,21 +38,25 @@ class InMemory:
 
 
 class InFolder(InMemory):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, output: OutputFolder) -> None:
         super().__init__()
-        self._folder, self._written = folder, monotonic()
-        self._number = max((int(path.stem) for path in shards.paths(folder)), default=0)
-        self.saved = shards.saved_rows(folder)
-        for draft in (*folder.glob(".*.draft"), *folder.glob("predictions/.*.draft")):
-            draft.unlink()
+        self._output, self._folder, self._written = output, output.path, monotonic()
+        self._number = max((int(path.stem) for path in shards.paths(self._folder)), default=0)
+        self.saved = shards.saved_rows(self._folder)
+
+    def arrays(self, keys: set[str]) -> Mapping[str, shards.Arrays]:
+        return shards.StoredArrays(self._folder, keys)
 
     def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
         before = self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})
-        pending = any(row.get("reason") == PENDING for row in rows)
+        pending = [row for row in rows if row.get("reason") == PENDING]
         if pending or before != len(rows):
-            remove_report(self._folder)
+            self._output.remove_report()
         if pending:
-            stored.save(self._folder, rows, facts)
+            # A stale row keeps its key, so it is hidden before an interrupted run could show it.
+            self._finished += [(row, {}) for row in pending if row["key"] in self.saved]
+            self._flush()
+            stored.save(self._output, rows, facts)
 
     def tick(self) -> None:
         if monotonic() - self._written > SAVE_SECONDS:
@@ -60,49 +64,30 @@ class InFolder(InMemory):
 
     def end(self, rows: list[shards.Row], facts: RunFacts) -> Run:
         self._flush()
-        stored.save(self._folder, rows, facts)
+        stored.save(self._output, rows, facts)
         return stored.as_run(self._folder, rows, facts)
 
     def _flush(self) -> None:
         if self._finished:
             self._number += 1
-            write_atomically(self._folder / "predictions" / f"{self._number:08}.npz", shards.pack(self._finished))
+            self._output.write_unlisted(f"predictions/{self._number:08}.npz", shards.pack(self._finished))
             self._finished, self._written = [], monotonic()
 
     def _keep_earlier(self, reused: set[str]) -> int:
-        """Keeps the folder's run under earlier/ if it has finished rows that this one lacks. Else counts its rows."""
+        """Copies the folder's run to earlier/ if it was edited or has rows that this lacks. Else counts its rows."""
         folder = self._folder
         if not (folder / "results.csv").exists():
             return 0
         if (folder / "run.json").exists():
             facts = stored.read_facts(folder)
             with contextlib.suppress(InputError):  # a damaged table is kept too
-                rows, annotated = stored.read_rows(folder, facts), stored.has_other_columns(folder)
-                if not annotated and all(row["key"] in reused for row in rows if row["status"] == "ok"):
+                rows = stored.read_rows(folder, facts)
+                is_unedited = all(map(self._output.is_unchanged, FILES))
+                if is_unedited and all(row["key"] in reused for row in rows if row["status"] == "ok"):
                     return len(rows)
-        taken = [int(path.name) for path in folder.glob("earlier/*") if path.name.isdecimal()]
-        earlier = folder / "earlier" / str(max(taken, default=0) + 1)
-        claim(earlier, FILES)
-        (earlier / "predictions").mkdir()
-        for path in (*shards.paths(folder), folder / "results.csv", *folder.glob("run.json")):
-            try:
-                os.link(path, earlier / path.relative_to(folder))
-            except OSError:  # a file system without hard links
-                shutil.copy(path, earlier / path.relative_to(folder))
+        paths = [*shards.paths(folder), folder / "results.csv", *folder.glob("run.json")]
+        self._output.keep_copies(path.relative_to(folder).as_posix() for path in paths)
         return 0
-
-
-@contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keeps other commands out of the folder."""
-    claim(folder, FILES)
-    try:
-        with FileLock(folder / ".clfbench.lock", timeout=1):
-            yield
-    except Timeout:
-        raise InputError(
-            f"Another run is writing to {folder}. Wait for it, or name another folder with --out."
-        ) from None
 
 
 @contextlib.contextmanager
@@ -110,5 +95,5 @@ def open_store(folder: Path | None) -> Iterator[InMemory]:
     if folder is None:
         yield InMemory()
     else:
-        with locked(folder):
-            yield InFolder(folder)
+        with locked(folder, FILES) as output:
+            yield InFolder(output)

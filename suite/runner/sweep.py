@@ -3,25 +3,26 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
-from uuid import uuid4
 
 import msgspec
 from joblib import cpu_count
 
-from suite.algorithms.recipe import Recipe
 from suite.measure.case import Outcome
 from suite.results.schema import PENDING, Run, RunFacts
 from suite.results.shards import Row
 from suite.runner import provenance, sources
+from suite.runner.chosen import with_chosen_params
 from suite.runner.local import Local, Workload
 from suite.runner.process import Limits
 from suite.runner.progress import Progress
+from suite.runner.queue import Batch
+from suite.runner.staleness import Inputs
 from suite.runner.store import open_store
-from suite.study.plan import Plan
+from suite.study.plan import Plan, sweeps
 from suite.study.spec import Study
 from suite.study.trial import Trial, as_json
 
@@ -39,48 +40,91 @@ def sweep(
 ) -> Run:
     """With `out`, rows are saved as they finish, and an interrupted run is left there marked partial."""
     if scheduler is None:
-        return sweep_on(plan, out, Local(workers or max(cpu_count() // plan.study.threads, 1)), progress)
+        local = Local(workers or max(cpu_count() // plan.study.threads, 1))
+        return sweep_on(plan, out, local, progress, may_race=True)
 
     from suite.runner.cluster import connect
 
     with connect(scheduler) as cluster:
-        return sweep_on(plan, out, cluster, progress)
+        return sweep_on(plan, out, cluster, progress, may_race=True)
 
 
-def sweep_on(plan: Plan, out: Path | None, executor: Any, progress: Callable[[Progress], None] | None) -> Run:
-    """An executor has `machines`, `workers`, `versions(recipes)` and `run(workload, record, tick)`, as `Local` does."""
+def sweep_on(
+    plan: Plan, out: Path | None, executor: Any, progress: Callable[[Progress], None] | None, may_race: bool = False
+) -> Run:
+    """An executor has `machines`, `workers`, `versions(recipes)` and `run(workload, record, tick)`, as `Local` does.
+
+    Without `may_race`, a study's `race` is ignored: a check needs every row on both sides.
+    """
     started, trials, facts = monotonic(), plan.trials, _facts(plan, executor)
     searches = plan.searches
-    watches = {recipe: sources.Watch(recipe) for recipe in {trial.recipe for trial in trials}}
     keys = _keys(plan)
+
+    def workload(batch: Batch) -> Workload:
+        return Workload(plan.datasets, batch, limits(plan.study), plan.study.threads)
+
+    def measure_unsaved(batch: Batch) -> dict[int, Outcome]:
+        outcomes: dict[int, Outcome] = {}
+        if batch:
+            executor.run(workload(batch), outcomes.__setitem__, lambda: None)
+        return outcomes
+
     with open_store(out) as store:
-        rows = [_first_row(*pair, store.saved.get(pair[1]), facts) for pair in zip(trials, keys, strict=True)]
-        todo = [number for number, row in enumerate(rows) if row.get("reason") == PENDING]
-        state = Progress((trials[number] for number in todo), reused=sum(row["status"] == "ok" for row in rows))
+        inputs = Inputs(plan, store)
+        saved = {
+            n: store.saved[key] for n, key in enumerate(keys) if _can_serve(store.saved.get(key), trials[n], facts)
+        }
+        for number in inputs.stale(saved, measure_unsaved):
+            del saved[number]
+        rows = [saved.get(number) or _unmeasured(trials[number], key) for number, key in enumerate(keys)]
+        races = None
+        if may_race and any(each.race for each in sweeps(plan.study).values()):
+            from suite.runner.racing import Races  # only here, since it imports pandas and all of the analysis
+
+            races = Races(plan, rows, facts, store.arrays({row["key"] for row in saved.values()}))
+
+        def pending() -> list[int]:
+            return [number for number, row in enumerate(rows) if row.get("reason") == PENDING]
+
+        state = Progress((trials[number] for number in pending()), reused=sum(row["status"] == "ok" for row in rows))
 
         def record(number: int, outcome: Outcome) -> None:
-            rows[number] = rows[number] | {"reason": ""} | outcome.values
-            if watches[trials[number].recipe].edited:
-                rows[number]["key"] = uuid4().hex[:20]  # which no later run will ask for
-            store.add((rows[number], outcome.arrays))
+            row = rows[number] | {"reason": ""} | outcome.values
+            inputs.note(number, row)
+            rows[number] = row
+            store.add((row, outcome.arrays))
             state.count(trials[number], outcome)
+
+        def finish(number: int, outcome: Outcome) -> None:
+            if races is None:
+                record(number, outcome)
+                return
+            for not_needed in races.finish(number, outcome, record):
+                state.count(trials[not_needed], Outcome({"status": "skipped"}))
 
         def tick() -> None:
             store.tick()
             if progress:
                 progress(state)
 
-        def run(batch: list[tuple[int, Trial]]) -> None:
+        def run(batch: Batch) -> None:
             if batch:
-                executor.run(Workload(plan.datasets, batch, limits(plan.study), plan.study.threads), record, tick)
+                feed = partial(races.take, dict(batch)) if races else None
+                executor.run(replace(workload(batch), feed=feed), finish, tick)
+
+        def without_searches() -> Batch:
+            return [(number, trials[number]) for number in pending() if number not in searches]
 
         store.begin(rows, facts)
         try:
             tick()
-            run([(number, trials[number]) for number in todo if number not in searches])
-            run(_with_chosen_params({n: searches[n] for n in todo if n in searches}, trials, rows, record))
+            run(without_searches())
+            chosen = with_chosen_params({n: searches[n] for n in pending() if n in searches}, trials, rows, finish)
+            run(chosen + without_searches())  # Some of the others may have waited for these, in a race.
         finally:
-            facts.partial, facts.seconds = state.rows_done < state.rows, monotonic() - started
+            facts.partial, facts.seconds = bool(pending()), monotonic() - started
+            if libraries := sources.distributions(inputs.packages):
+                facts.versions |= provenance.versions(libraries)
             finished = store.end(rows, facts)
     return finished
 
@@ -123,31 +167,12 @@ def _keys(plan: Plan) -> list[str]:
     return [provenance.digest(key, keys[plan.searches[n]]) if n in plan.searches else key for n, key in enumerate(keys)]
 
 
-def _first_row(trial: Trial, key: str, saved: Row | None, facts: RunFacts) -> Row:
+def _can_serve(saved: Row | None, trial: Trial, facts: RunFacts) -> bool:
     """A row skipped for another's failure has no machine, so it is tried again, as failures are."""
-    if saved and saved["status"] in ("ok", "skipped") and saved.get("machine") in facts.machines and not trial.skip:
-        return saved
+    if saved is None or trial.skip:
+        return False
+    return saved["status"] in ("ok", "skipped") and saved.get("machine") in facts.machines
+
+
+def _unmeasured(trial: Trial, key: str) -> Row:
     return trial.row() | {"key": key, "status": "skipped", "reason": trial.skip or PENDING}
-
-
-def _with_chosen_params(
-    searches: dict[int, int], trials: list[Trial], rows: list[Row], record: Callable[[int, Outcome], None]
-) -> list[tuple[int, Trial]]:
-    """The trials that waited for a search, with its choice. A validation curve's own values stand over it."""
-
-    @cache
-    def recipe(own: Recipe, search: int, varied: str) -> Recipe:
-        kept = {name: own.params[name] for name in json.loads(varied or "{}")}
-        return replace(own, params=own.params | trials[search].choice(rows[search]) | kept)
-
-    batch = []
-    for number, search in searches.items():
-        trial = trials[number]
-        if rows[search]["status"] == "ok":
-            trial = replace(trial, recipe=recipe(trial.recipe, search, trial.varied))
-            rows[number]["params"] = as_json(trial.recipe.params)
-            batch.append((number, trial))
-        else:
-            reason = f"its search did not finish: {rows[search]['reason']}"
-            record(number, Outcome({"status": "skipped", "reason": reason}))
-    return batch

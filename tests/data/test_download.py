@@ -19,9 +19,12 @@ SHA256 = hashlib.sha256(CONTENT).hexdigest()
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
-        body = {"/good": CONTENT, "/edited": CONTENT.upper(), "/cut": CONTENT[:3000]}.get(self.path)
+        # "/busy,/good" answers the first request in one way and the second in the other.
+        turns = self.path.split(",")
+        turn = turns[min(self.server.asked.count(self.path), len(turns)) - 1]
+        body = {"/good": CONTENT, "/edited": CONTENT.upper(), "/cut": CONTENT[:3000]}.get(turn)
         if body is None:
-            self.send_error(404)
+            self.send_error({"/busy": 503, "/throttled": 429}.get(turn, 404))
             return
         self.send_response(200)
         self.send_header("Content-Length", str(len(CONTENT)))
@@ -36,6 +39,7 @@ class Handler(BaseHTTPRequestHandler):
 def cache(tmp_path, monkeypatch):
     """An empty cache, and no real address to reach for."""
     monkeypatch.setattr(download, "SOURCES", {})
+    monkeypatch.setattr(download, "PAUSE_SECONDS", [0] * len(download.PAUSE_SECONDS))
     monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache" / name)
     monkeypatch.delenv("CLFBENCH_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -107,6 +111,19 @@ def test_the_next_address_is_tried_after_a_failure(serve):
     asked = serve("/cut", "/edited", "/good", "/gone")
     assert fetch("table.csv").read_bytes() == CONTENT
     assert asked == ["/cut", "/edited", "/good"]
+
+
+@pytest.mark.parametrize("path", ["/busy,/cut,/good", "/throttled,/good"])
+def test_a_passing_failure_is_tried_again(serve, path):
+    serve(path)
+    assert fetch("table.csv").read_bytes() == CONTENT
+
+
+def test_tries_are_few_and_a_missing_file_gets_one(serve):
+    asked = serve("/gone", "/busy")
+    with pytest.raises(InputError, match=r"(?s)404.*503"):
+        fetch("table.csv")
+    assert asked == ["/gone", "/busy", "/busy", "/busy"]
 
 
 def test_offline_the_message_says_which_file_to_put_where(named):

@@ -12,7 +12,7 @@ from suite.errors import InputError
 from suite.report import write_report
 from suite.results import shards
 from suite.results.baseline import baseline_of, read_baseline
-from suite.results.files import unprotected, write_csv
+from suite.results.files import csv_bytes, unprotected
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 """Written by the first release. Never regenerate it: every later release must open it as it is."""
@@ -52,6 +52,26 @@ def test_a_newer_or_damaged_file_gets_a_clear_message(folder, name, damage, mess
         suite.load(folder)
 
 
+def test_any_damage_to_predictions_gives_a_message_or_changes_nothing(folder):
+    path, random = shards.paths(folder)[0], np.random.default_rng(0)
+    whole, original, refused = dict(suite.load(folder).arrays), path.read_bytes(), 0
+    keys = set(whole)
+    for place in [
+        *range(0, 130, 2),
+        *range(len(original) - 130, len(original)),
+        *random.integers(len(original), size=50),
+    ]:
+        damaged = bytearray(original)
+        damaged[place] ^= random.integers(1, 256)
+        path.write_bytes(damaged)
+        try:
+            np.testing.assert_equal(dict(shards.StoredArrays(folder, keys)), whole)
+        except InputError as error:
+            assert f"{path} is damaged" in str(error)
+            refused += 1
+    assert refused > 50
+
+
 class Trap:
     def __init__(self, path):
         self.path = path
@@ -74,7 +94,7 @@ def test_opening_results_unpickles_nothing(folder, inside_npz):
 
 def test_text_is_protected_from_spreadsheets_and_comes_back(tmp_path):
     texts = ["=1+1", "+a", "-a", "@a", "'=1", "'a", "-0.5", "a,b", 'a"b', "a\nb"]
-    write_csv(tmp_path / "t.csv", ["text", "number"], [[text, float("nan")] for text in texts])
+    (tmp_path / "t.csv").write_bytes(csv_bytes(["text", "number"], [[text, float("nan")] for text in texts]))
     table = pd.read_csv(tmp_path / "t.csv", keep_default_na=False)
     assert table["text"][:5].tolist() == ["'=1+1", "'+a", "'-a", "'@a", "''=1"]
     assert [unprotected(cell) for cell in table["text"]] == texts

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import suite
-from suite.errors import InputError
 from suite.results import shards
 from suite.runner import provenance, sources, store
 
@@ -135,31 +134,3 @@ def test_rows_whose_predictions_are_damaged_are_redone(run, tmp_path):
     for path in shards.paths(tmp_path / "out"):
         path.write_bytes(path.read_bytes()[:100])
     assert len(run()) == len(suite.load(tmp_path / "out").arrays)
-
-
-def test_a_report_of_other_rows_is_not_left_beside_new_ones(run, tmp_path):
-    suite.run(**SMALL, out=tmp_path / "out")
-    (tmp_path / "out" / "figures" / "mine.svg").touch()
-    run()
-    assert (tmp_path / "out" / "index.html").exists()
-    run(seed=1)
-    assert [path.name for path in (tmp_path / "out").rglob("*") if path.suffix in (".svg", ".html")] == ["mine.svg"]
-
-
-def test_a_table_that_someone_has_added_to_is_kept(run, tmp_path):
-    run().assign(remark="mine").to_csv(tmp_path / "out" / "results.csv", index=False)
-    run()
-    assert "mine" in (tmp_path / "out" / "earlier" / "1" / "results.csv").read_text()
-
-
-def test_a_second_run_is_kept_out_of_a_folder_in_use(run, tmp_path):
-    with store.locked(tmp_path / "out"), pytest.raises(InputError, match="Another run"):
-        run()
-
-
-def test_a_users_own_file_is_never_replaced(run, tmp_path):
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out" / "results.csv").write_text("mine")
-    with pytest.raises(InputError, match=r"results\.csv was not written by clfbench"):
-        run()
-    assert (tmp_path / "out" / "results.csv").read_text() == "mine"

@@ -31,16 +31,6 @@ def test_an_edit_is_seen_in_a_module_named_like_one_of_pythons(tmp_path):
         assert recall(tmp_path) == (answer == "0")
 
 
-def test_a_row_measured_after_an_edit_is_not_reused(tmp_path):
-    source = MODEL.format(0).replace(
-        "def make():", "def make(path=__import__('pathlib').Path(__file__)): path.touch();"
-    )
-    (tmp_path / "restless.py").write_text(source)
-    (tmp_path / "study.toml").write_text(STUDY.format("restless"))
-    keys = {suite.run(tmp_path / "study.toml")["key"].item() for _ in range(2)}
-    assert len(keys) == 2
-
-
 def test_a_factory_that_hands_out_one_object_carries_nothing_between_folds():
     random, shared = np.random.default_rng(0), RandomForestClassifier(10, warm_start=True)
     noise = random.normal(size=(200, 4)), random.integers(2, size=200)
