@@ -32,8 +32,8 @@ from suite.results.schema import MAIN, DatasetFacts, PartFacts, Run, RunFacts, f
 
 MOST_ERRORS = 0.05
 EIGHT = "knn,tree,random_forest,adaboost,gradient_boosting,logistic,naive_bayes,lda"
-PEERS = {"eight": EIGHT, "same": f"{EIGHT},mlp,least_squares,qda,majority"}
-"""`same` is all that the default comparison runs on adult, but for C4.5 and RDA, which scikit-learn lacks."""
+PEERS = {"eight": EIGHT, "same": f"{EIGHT},mlp,majority"}
+"""`same` is the default comparison on adult, less the four that LazyPredict cannot cross-validate there."""
 HERE = Path(__file__).parent
 
 
@@ -76,7 +76,7 @@ def speed(options):
     return int(any(ratio < goal for *_, ratio, goal in table))
 
 
-def unsteady(seed, spread, rows=6000, error=0.15):
+def unsteady(seed, spread, estimator="mlp", rows=6000, error=0.15):
     """Two models of one true error, of which the first's varies from fit to fit by a share `spread` of it.
 
     They err on nearly the same rows, so the rows alone make any gap look certain.
@@ -92,9 +92,9 @@ def unsteady(seed, spread, rows=6000, error=0.15):
             )
             arrays[key] = {"labels": labels, "predicted": np.where(right, labels, 1 - labels)}
     table = DatasetFacts(checksum="", rows=5 * rows, classes=dict.fromkeys("01", 5 * rows // 2))
-    return Run(
-        frame(results), RunFacts(name="", datasets={"d": table}, parts={MAIN: PartFacts(metric="accuracy")}), arrays
-    )
+    study = {"algorithm": {"first": {"estimator": estimator}}}
+    facts = RunFacts(name="", study=study, datasets={"d": table}, parts={MAIN: PartFacts(metric="accuracy")})
+    return Run(frame(results), facts, arrays)
 
 
 def fitted(accuracies, models, **settings):
@@ -109,13 +109,15 @@ SCENARIOS = {
     "SGD on each half, 20,000 rows": fitted((0.8, 0.8), halves(SGD), rows=20_000),
     "LDA on each half, 5% class, by AUC": fitted((0.8, 0.8), halves(LDA), **RARE, **BY_AUC),
     "LDA on each half, 3 repeats, by AUC": fitted((0.8, 0.8), halves(LDA), repeats=3, **BY_AUC),
-    "Noise, 1-NN, every row three times": fitted((0.5, 0.5), halves(NEAREST), copies=3),
+    "Noise, 1-NN, every row three times": fitted((0.5, 0.5), halves(NEAREST), copies=3, rows=2100),
     "17 algorithms": fitted((0.8,) * 17, SEVENTEEN),
     "17 algorithms, 5% class, by AUC": fitted((0.8,) * 17, SEVENTEEN, **RARE, **BY_AUC),
     "Noise, 17 algorithms, by AUC": fitted((0.5,) * 17, SEVENTEEN, **BY_AUC),
-    "The best one's error varies by 5% between fits": partial(unsteady, spread=0.05),
+    "A built-in whose error varies by 5% between fits": partial(unsteady, spread=0.05),
+    "A user's estimator whose error varies by 15% between fits": partial(unsteady, spread=0.15, estimator="my:Net"),
 }
-BEYOND = {"Beyond the allowance: its error varies by 15% between fits": partial(unsteady, spread=0.15)}
+BEYOND = {"Beyond the allowance: a built-in whose error varies by 15%": partial(unsteady, spread=0.15)}
+"""It shows the method's limit, and has no target."""
 
 
 def stops_the_first(run):

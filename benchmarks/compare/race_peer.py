@@ -20,8 +20,6 @@ CLASSES = {
     "naive_bayes": "GaussianNB",
     "lda": "LinearDiscriminantAnalysis",
     "mlp": "MLPClassifier",
-    "least_squares": "RidgeClassifier",
-    "qda": "QuadraticDiscriminantAnalysis",
     "majority": "DummyClassifier",
 }
 

@@ -21,6 +21,8 @@ FEWEST_RIVALS = 10
 FIT_NOISE = 0.04
 """One split cannot show how much fits vary. So a gap's standard error is at least this share of the loser's distance
 from a perfect score, divided by the number of splits, whose own spread takes over."""
+UNKNOWN_FIT_NOISE = 0.15
+"""The same, where either algorithm is the user's own. It may be far less steady than the built-in ones."""
 
 
 @dataclass(frozen=True)
@@ -97,10 +99,12 @@ def shown_worse(part: Part, metric: str, planned: int) -> dict[str, Stop]:
     sign = 1 if facts.higher_is_better else -1
     ordered = [case for case in part.cases if isfinite(case[metric].value)]
     ordered.sort(key=lambda case: (-sign * case[metric].value, case.algorithm))
+    users_own = _users_own(part)
 
     def stop(case: Case, rivals: list[Case]) -> Stop | None:
-        least_error = FIT_NOISE * _loss(case[metric].value, facts) / splits
         for rival in rivals:
+            noise = UNKNOWN_FIT_NOISE if users_own & {case.algorithm, rival.algorithm} else FIT_NOISE
+            least_error = noise * _loss(case[metric].value, facts) / splits
             gap = gaps.lead(rival, case, metric)
             behind = Comparison(replace(gap, error=float(np.maximum(gap.error, least_error))), family)
             if behind.positive:
@@ -109,6 +113,13 @@ def shown_worse(part: Part, metric: str, planned: int) -> dict[str, Stop]:
 
     found = {case.algorithm: stop(case, ordered[:place]) for place, case in enumerate(ordered)}
     return {name: each for name, each in found.items() if each and name != BASELINE}
+
+
+def _users_own(part: Part) -> set[str]:
+    """The algorithms whose estimator in the study is not a built-in's name."""
+    study = part.run.facts.study
+    specs = study.get("part", {}).get(part.name, study).get("algorithm", {})
+    return {name for name, spec in specs.items() if not str(spec.get("estimator", "builtin")).isidentifier()}
 
 
 def _loss(score: float, facts: MetricFacts) -> float:
@@ -127,8 +138,9 @@ def first_splits(part: Part, cases: Sequence[Case], splits: int) -> Part:
 
 def stops_among(part: Part, cases: Sequence[Case], metric: str) -> dict[str, Stop]:
     """What a race among these cases decides from the stored rows."""
-    entrants = {case.algorithm: case for case in cases if case.algorithm not in part.facts.saved}
-    planned = max(case.planned for case in cases)
+    unsaved = [case for case in cases if case.algorithm not in part.facts.saved]
+    planned = max(case.planned for case in unsaved)
+    entrants = {case.algorithm: case for case in unsaved if case.planned == planned}
     rows = first_splits(part, list(entrants.values()), planned).rows.sort_values("split")
     statuses: dict[str, list[str]] = {name: [] for name in entrants}
     for row in rows[["algorithm", "status", "reason"]].to_dict("records"):

@@ -70,7 +70,8 @@ class OutputFolder:
     """A folder, with what clfbench has written there. To write, get one from `locked`."""
 
     def __init__(self, path: Path) -> None:
-        _require_folder(path)
+        for each in (path, path / "predictions", path / "earlier"):
+            _require_folder(each)
         self.path = path
         self.kept: list[Path] = []
         """The new places of files that were moved out of the way, since someone may have edited them."""

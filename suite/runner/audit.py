@@ -21,7 +21,7 @@ ABSENT = ""
 UNSTEADY = "changed while in use"
 """In place of a hash. No file matches it."""
 
-_EVENTS = frozenset({"open", "import", "sqlite3.connect", "ctypes.dlopen"})
+_EVENTS = frozenset({"open", "import", "ctypes.dlopen"})
 _WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
 Stamp = tuple[int, int, int] | None
@@ -103,8 +103,7 @@ class Audit:
         if not is_users(path) or path in self._written:
             return
         if event == "open" and arguments[2] & _WRITES:
-            if self._stamps.get(path) is None:  # What the code makes for itself is no input.
-                self._written.add(path)
+            self._written.add(path)  # A log, cache or counter is no input, or its rows could never be reused.
             return
         self._recent.add(path)
         now = _stamp(path)
@@ -112,7 +111,7 @@ class Audit:
             self._hashes[path] = UNSTEADY
 
     def settle(self, estimator: Hashable) -> Opened:
-        """Puts down to an estimator what was opened since the last call, and gives all that it may depend on."""
+        """Assigns to an estimator the files opened since the last call, and gives all that it may depend on."""
         recent, self._recent = self._recent, set()
         for path in recent - self._written:
             stamp = self._stamps[path]

@@ -99,7 +99,6 @@ class Inputs:
         for probe in alone:
             outcomes |= again([probe])
 
-        before = self._store.arrays({saved[probe]["key"] for probe in members})
         refuted: set[int] = set()
         for probe, group in members.items():
             outcome = outcomes[probe]
@@ -111,7 +110,7 @@ class Inputs:
             refuted.update(number for number in group if changed[number] & needed)
             if not needed <= records[probe]["files"].keys():
                 refuted.update(group)
-            moved = _distance(before[saved[probe]["key"]], outcome.arrays)
+            moved = _distance(self._store.arrays[saved[probe]["key"]], outcome.arrays)
             if moved > ROUNDING and not refuted.issuperset(group):
                 # An estimator that no seed reaches never answers twice alike, and must still be able to resume.
                 spread = _distance(outcome.arrays, again([probe])[probe].arrays)

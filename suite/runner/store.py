@@ -18,11 +18,9 @@ FILES = ["results.csv", "run.json"]
 class InMemory:
     def __init__(self) -> None:
         self.saved: dict[str, shards.Row] = {}
+        self.arrays: Mapping[str, shards.Arrays] = {}
+        """Those of the saved rows."""
         self._finished: list[shards.Finished] = []
-
-    def arrays(self, keys: set[str]) -> Mapping[str, shards.Arrays]:
-        """Those of saved rows."""
-        return {}
 
     def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
         pass
@@ -43,9 +41,8 @@ class InFolder(InMemory):
         self._output, self._folder, self._written = output, output.path, monotonic()
         self._number = max((int(path.stem) for path in shards.paths(self._folder)), default=0)
         self.saved = shards.saved_rows(self._folder)
-
-    def arrays(self, keys: set[str]) -> Mapping[str, shards.Arrays]:
-        return shards.StoredArrays(self._folder, keys)
+        measured = {key for key, row in self.saved.items() if row.get("status") == "ok"}
+        self.arrays = shards.StoredArrays(self._folder, measured)
 
     def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
         before = self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})

@@ -81,7 +81,7 @@ def sweep_on(
         if may_race and any(each.race for each in sweeps(plan.study).values()):
             from suite.runner.racing import Races  # only here, since it imports pandas and all of the analysis
 
-            races = Races(plan, rows, facts, store.arrays({row["key"] for row in saved.values()}))
+            races = Races(plan, rows, facts, store.arrays)
 
         def pending() -> list[int]:
             return [number for number, row in enumerate(rows) if row.get("reason") == PENDING]

@@ -42,6 +42,14 @@ def test_the_further_behind_the_sooner_and_the_baseline_never(predicted_run):
     assert found["far"] == 1 < found["near"]
 
 
+def test_one_split_must_show_more_of_a_users_own_estimator(predicted_run):
+    ease = np.random.default_rng(0).random((2, 2000))
+    run = predicted_run({"best": ease > 0.2, "near": ease > 0.27, "far": ease > 0.5}, rows=4000)
+    assert stops(run) == {"near": 1, "far": 1}
+    run.facts.study = {"algorithm": {name: {"estimator": "mine:Model"} for name in ("near", "far")}}
+    assert stops(run) == {"far": 1}
+
+
 def test_one_period_stops_nothing(predicted_run):
     ease = np.random.default_rng(0).random((2, 2000))
     right = {"early": ease > 0.1, "late": ease > 0.4}

@@ -1,6 +1,7 @@
 """A saved row of the user's estimator is served only while it is true."""
 
 import importlib
+import os
 import shutil
 import sys
 import time
@@ -38,6 +39,7 @@ BESIDE = "pathlib.Path(__file__).with_name('{}')"
 def no_bytecode(monkeypatch):
     """Python trusts a cached module whose source has the same size and second."""
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
 
 @pytest.fixture
@@ -147,11 +149,14 @@ def test_a_file_edited_after_it_was_read_matches_nothing(audit, tmp_path):
     assert watching.settle("mine").files == {str(early): UNSTEADY, str(late): UNSTEADY, str(steady): hash_of(steady)}
 
 
-def test_a_missing_file_is_an_input_and_a_temporary_one_is_not(audit, tmp_path):
+def test_a_missing_file_is_an_input_but_not_a_temporary_or_rewritten_one(audit, tmp_path):
     watching, opens = audit
     (tmp_path / "temporary").touch()
     for path in (tmp_path / "settings", tmp_path / "temporary", 3, pytest.__file__):
         opens(path)
+    (tmp_path / "counter").touch()
+    opens(tmp_path / "counter")
+    opens(tmp_path / "counter", os.O_WRONLY)
     (tmp_path / "temporary").unlink()
     assert watching.settle("mine").files == {str(tmp_path / "settings"): ABSENT}
 

@@ -49,6 +49,12 @@ def test_a_users_own_file_stops_the_run_before_it_starts(run, tmp_path, name):
     assert not (tmp_path / "predictions").exists()
 
 
+def test_a_file_where_a_folder_must_go_stops_the_run_before_it_starts(run, tmp_path):
+    (tmp_path / "predictions").write_text("by hand")
+    with pytest.raises(InputError, match="predictions is a file"):
+        run()
+
+
 def test_a_refused_run_claims_nothing(run, tmp_path):
     (tmp_path / "results.csv").write_text("in the way")
     with pytest.raises(InputError):
