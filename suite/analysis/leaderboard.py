@@ -33,6 +33,8 @@ def leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
         for one in ranking.standings:
             interval = {"low": one.score.low, "high": one.score.high, "verdict_metric": ranking.metric}
             rows.append(_measured(one.case, ranking.metric) | _verdicts(ranking, one) | interval)
+            if one.stop:  # It needs no more splits than it has.
+                rows[-1]["incomplete"] = ""
         for one in ranking.label_only:
             by_labels = {"verdict_metric": LABEL_METRIC}
             rows.append(_measured(one.case, ranking.metric) | _verdicts(ranking, one) | by_labels)
@@ -80,7 +82,8 @@ def gaps(rankings: list[Ranking]) -> pd.DataFrame:
         ranked = [(one, ranking.metric, ranking.baseline_metric) for one in ranking.standings]
         label_only = [(one, LABEL_METRIC, LABEL_METRIC) for one in ranking.label_only]
         for one, metric, baseline_metric in ranked + label_only:
-            case, best = [ranking.dataset, one.case.algorithm], ranking.standings[0].case.algorithm
+            case = [ranking.dataset, one.case.algorithm]
+            best = one.stop.rival if one.stop else ranking.standings[0].case.algorithm
             if one.behind and one.behind.tested and (best != BASELINE or metric != baseline_metric):
                 rows.append([*case, best, metric, *tested(one.behind.reversed())])
             if one.over_baseline and one.over_baseline.tested:

@@ -99,11 +99,10 @@ def shown_worse(part: Part, metric: str, planned: int) -> dict[str, Stop]:
     sign = 1 if facts.higher_is_better else -1
     ordered = [case for case in part.cases if isfinite(case[metric].value)]
     ordered.sort(key=lambda case: (-sign * case[metric].value, case.algorithm))
-    users_own = _users_own(part)
 
     def stop(case: Case, rivals: list[Case]) -> Stop | None:
         for rival in rivals:
-            noise = UNKNOWN_FIT_NOISE if users_own & {case.algorithm, rival.algorithm} else FIT_NOISE
+            noise = FIT_NOISE if part.built_in(case.algorithm) and part.built_in(rival.algorithm) else UNKNOWN_FIT_NOISE
             least_error = noise * _loss(case[metric].value, facts) / splits
             gap = gaps.lead(rival, case, metric)
             behind = Comparison(replace(gap, error=float(np.maximum(gap.error, least_error))), family)
@@ -113,13 +112,6 @@ def shown_worse(part: Part, metric: str, planned: int) -> dict[str, Stop]:
 
     found = {case.algorithm: stop(case, ordered[:place]) for place, case in enumerate(ordered)}
     return {name: each for name, each in found.items() if each and name != BASELINE}
-
-
-def _users_own(part: Part) -> set[str]:
-    """The algorithms whose estimator in the study is not a built-in's name."""
-    study = part.run.facts.study
-    specs = study.get("part", {}).get(part.name, study).get("algorithm", {})
-    return {name for name, spec in specs.items() if not str(spec.get("estimator", "builtin")).isidentifier()}
 
 
 def _loss(score: float, facts: MetricFacts) -> float:

@@ -134,6 +134,7 @@ def check(
     from suite.cli import terminal
     from suite.compare.check import check as compare
     from suite.report import check_files, check_summary
+    from suite.results.files import locked
     from suite.study.load import choose_study, load_study
 
     source = choose_study(study, "regression")
@@ -143,7 +144,9 @@ def check(
     with output_folder(out, f"check-{loaded.name}") as folder:
         check_files.prepare(folder)
         checked = compare(loaded, base, head, **options, notify=terminal.note)
-        check_files.write(checked, folder)
+        with locked(folder) as output:
+            check_files.write(checked, folder)
+            terminal.kept(output.kept)
     terminal.say(*check_summary.sentences(checked))
     changes = check_summary.changes(checked.verdicts, most=check_summary.MOST_TERMINAL_ROWS)
     terminal.table("", changes.header, changes.rows)

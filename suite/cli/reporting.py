@@ -12,7 +12,7 @@ from suite.report.findings import findings, has_many_datasets
 from suite.report.history_findings import history_findings
 from suite.report.ranking_tables import leaderboards, mean_ranks
 from suite.results import folder, pytest_benchmark
-from suite.results.files import OutputFolder, locked
+from suite.results.files import locked
 from suite.results.merging import merge
 from suite.results.rescoring import ranked_by
 from suite.results.schema import Run
@@ -43,7 +43,7 @@ def report(sources: list[Path], out: Path | None, metric: str | None, reach: flo
         show_answers(run, analyses)
         with locked(target) as output:
             terminal.say(f"Report: {write_report(run, target, analyses)}")
-            show_kept_files(output)
+            terminal.kept(output.kept)
 
 
 def _is_run(source: Path) -> bool:
@@ -66,7 +66,3 @@ def show_answers(run: Run, analyses: list[Analysis]) -> None:
         for table in mean_ranks(main) if has_many_datasets(main) else leaderboards(main, scores=()):
             terminal.table(table.title, table.header, table.rows)
     terminal.say("", *findings(run, analyses))
-
-
-def show_kept_files(output: OutputFolder) -> None:
-    terminal.say(*(f"Kept, since it may have been edited: {path}" for path in output.kept))

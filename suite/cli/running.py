@@ -6,7 +6,7 @@ from pathlib import Path
 from suite.analysis.answers import analyse
 from suite.cli import terminal
 from suite.cli.planning import show_preparation
-from suite.cli.reporting import show_answers, show_kept_files
+from suite.cli.reporting import show_answers
 from suite.report import write_report
 from suite.results.baseline import require_replaceable, write_baseline
 from suite.results.files import locked
@@ -51,7 +51,7 @@ def run(plan: Plan, outputs: Outputs, workers: int | None, scheduler: str | None
             if outputs.report:
                 terminal.say(f"Report: {write_report(finished, outputs.folder, analyses, workers)}")
         finally:
-            show_kept_files(folder)
+            terminal.kept(folder.kept)
     if outputs.model:
         best, pipeline = refit.refit_best(plan, finished)
         model_file.save_model(pipeline, outputs.model)

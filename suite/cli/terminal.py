@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from tabulate import tabulate
 
@@ -24,3 +25,7 @@ def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -
     if rows:
         cells = [[_inert(str(cell)) for cell in row] for row in rows]
         say("", *filter(None, [title]), tabulate(cells, header, disable_numparse=True))
+
+
+def kept(paths: Sequence[Path]) -> None:
+    say(*(f"Kept, since it may have been edited: {path}" for path in paths))

@@ -8,7 +8,7 @@ from suite.report import check_summary
 from suite.report.check_costs import costs
 from suite.report.document import Table
 from suite.report.rendering import as_markdown, render
-from suite.results.files import claim, write_atomically, write_csv
+from suite.results.files import OutputFolder, csv_bytes, write_report_files
 from suite.results.schema import CASE, COLUMNS
 
 FILES = ["check.csv", "pairs.csv", "rows.csv", "check.md", "index.html"]
@@ -23,22 +23,20 @@ MOST_MARKDOWN_ROWS = 50
 
 def prepare(out: Path) -> None:
     """Refuses a folder that holds the user's files, before any time is spent."""
-    if out.exists():
-        claim(out, FILES)
+    OutputFolder(out).require_free(FILES)
 
 
 def write(comparison: Comparison, out: Path) -> None:
-    claim(out, FILES)
-    verdicts = comparison.verdicts
+    verdicts, files = comparison.verdicts, {}
     records = (
         vars(one) | one.case._asdict() | {"verdict": one.kind, "pairs": len(one.pairs) or None} for one in verdicts
     )
-    write_csv(out / "check.csv", VERDICT_COLUMNS, ([record[name] for name in VERDICT_COLUMNS] for record in records))
+    files["check.csv"] = csv_bytes(VERDICT_COLUMNS, ([record[name] for name in VERDICT_COLUMNS] for record in records))
     pairs = ([*one.case, one.measure, *pair] for one in verdicts for pair in one.pairs)
-    write_csv(out / "pairs.csv", [*CASE, "measure", "base", "head", "interpreters"], pairs)
+    files["pairs.csv"] = csv_bytes([*CASE, "measure", "base", "head", "interpreters"], pairs)
     columns = list(dict.fromkeys([*COLUMNS, *(one.measure for one in verdicts if one.is_score)]))
     rows = ([side, *map(row.get, columns)] for side, rows in comparison.rows.items() for row in rows)
-    write_csv(out / "rows.csv", ["side", *columns], rows)
+    files["rows.csv"] = csv_bytes(["side", *columns], rows)
 
     ingredients = [[name, *versions] for name, versions in comparison.ingredients.items()]
     ran, measured = Table.of_text("ran", "What each side ran", ["what", "base", "head"], ingredients), costs(verdicts)
@@ -50,7 +48,6 @@ def write(comparison: Comparison, out: Path) -> None:
         causes=check_summary.causes(verdicts),
         grid=as_markdown,
     )
-    write_atomically(out / "check.md", text)
     page = render(
         "check.html",
         **shared,
@@ -62,7 +59,7 @@ def write(comparison: Comparison, out: Path) -> None:
         costs=measured,
         has_charts=bool(measured),
     )
-    write_atomically(out / "index.html", page)
+    write_report_files(out, files | {"check.md": text, "index.html": page})
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(step_summary).open("ab") as file:
             file.write(b"\n" + text)

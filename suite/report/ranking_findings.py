@@ -16,7 +16,9 @@ def answer(part: Part, ranking: Ranking) -> str:
         said = [f"{where}, {_at_chance(ranking)}"]
     else:
         said = [f"{where}, {_best(ranking)}", *_confidence(ranking), *_baseline(ranking), *_cheaper(ranking)]
-    return " ".join([*said, *_label_only(ranking), *_metric_used(part, ranking), *_unranked(part, ranking)])
+    return " ".join(
+        [*said, *_stopped(ranking), *_label_only(ranking), *_metric_used(part, ranking), *_unranked(part, ranking)]
+    )
 
 
 def _names(standings: list[Standing]) -> str:
@@ -98,6 +100,12 @@ def _cheaper(ranking: Ranking) -> list[str]:
     ]
 
 
+def _stopped(ranking: Ranking) -> list[str]:
+    if not ranking.stopped:
+        return []
+    return [f"The race stopped {_names(ranking.stopped)} early, so each has a score from fewer splits."]
+
+
 def _label_only(ranking: Ranking) -> list[str]:
     best, said = ranking.standings[0].case, []
     for one in ranking.label_only:
@@ -115,8 +123,10 @@ def _label_only(ranking: Ranking) -> list[str]:
 
 
 def _metric_used(part: Part, ranking: Ranking) -> list[str]:
-    """Where a table that is ranked by AUC by default was ranked or tuned by something else."""
+    """Where the ranking, the tuning and the default for a table do not use one metric."""
     cases = [one.case for one in ranking.standings if one.case.algorithm != BASELINE]
+    if part.facts.tuned_by:
+        return [f"Tuning was by {label(part.facts.tuned_by)}."]
     if not cases or not prefers_auc(part, ranking.dataset):
         return []
     if ranking.metric == "auc":

@@ -59,6 +59,8 @@ def _leaderboard(analysis: Analysis, ranking: Ranking, rows: pd.DataFrame, score
     notes = []
     if facts.classes:
         notes.append(f'F1 is of the class "{facts.positive}".' if facts.positive else "F1 is the macro average.")
+    if analysis.part.sign(metric) < 0:
+        notes.append(f"A lower {label(metric)} is better.")
     if facts.bayes_error is not None:
         notes.append(f"The Bayes error is {score(facts.bayes_error)}.")
     return Table(f"summary {ranking.dataset}", f"{ranking.dataset}: {', '.join(size)}", rows, columns, " ".join(notes))

@@ -7,6 +7,7 @@ import pandas as pd
 from suite.analysis import history
 from suite.analysis.answers import Analysis
 from suite.analysis.cases import BASELINE, Part, has
+from suite.analysis.race import NOT_NEEDED
 from suite.compare.history import Review
 from suite.report import (
     caveats,
@@ -160,7 +161,7 @@ def _data(run: Run) -> Section:
 
 def _troubles(run: Run) -> Section:
     rows = run.rows
-    bad = rows[rows["status"] != "ok"]
+    bad = rows[(rows["status"] != "ok") & (rows["reason"] != NOT_NEEDED)]
     if "commit" in rows:
         # What is skipped is much the same at every step of a history.
         bad = bad[(bad["status"] != "skipped") | bad.index.isin(history.newest(rows).index)]
@@ -173,7 +174,9 @@ def _troubles(run: Run) -> Section:
     columns += [Column("Splits", ["splits"], whole), Column("Status", ["status"]), Column("Reason", ["reason"])]
     only_skipped = bool((cases["status"] == "skipped").all())
     table = Table("not ok", "Cases that are not ok", cases, columns, folded=len(cases) > (10 if only_skipped else 40))
-    return Section("problems", "Problems", [] if len(cases) else ["Every case is ok."], [table, _warnings(rows)])
+    return Section(
+        "problems", "Problems", [] if len(cases) else ["No fit failed or had to be skipped."], [table, _warnings(rows)]
+    )
 
 
 def _warnings(rows: pd.DataFrame) -> Table:

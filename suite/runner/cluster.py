@@ -63,11 +63,11 @@ class Cluster:
         for address, objection in self._client.run(expected.objection).items():
             if objection:
                 raise InputError(f"Worker {address} is refused: {objection}.")
-        sent = replace(workload, datasets=for_other_machines(workload.datasets))
+        sent = replace(workload, datasets=for_other_machines(workload.datasets), feed=None)
         name = f"clfbench-{uuid.uuid4().hex}"
         self._client.register_plugin(remote.WorkloadPlugin(cloudpickle.dumps(sent), expected), name=name)
         try:
-            self._drain(name, Queue(workload.trials, record, BATCH_SECONDS), tick)
+            self._drain(name, Queue(workload.trials, record, BATCH_SECONDS, workload.feed), tick)
         finally:
             if self._client.status == "running" and self._client.scheduler_comm.comm is not None:
                 self._client.unregister_worker_plugin(name)

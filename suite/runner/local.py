@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+import cloudpickle
+
 from suite.algorithms.recipe import Recipe
 from suite.data.sample import Dataset
 from suite.data.splits import Prepared
@@ -25,6 +27,8 @@ class Workload:
     trials: Batch
     limits: Limits
     threads: int
+    feed: Callable[[], Batch] | None = None
+    """In a race: gives those of the trials that are to run next. The others may never be needed."""
 
     @property
     def jobs(self) -> dict[int, work.TrialInputs]:
@@ -64,7 +68,7 @@ def spawning(workload: Workload, unset: tuple[str, ...] = ()) -> Launcher:
     def start() -> Process:
         path = os.pathsep.join(each or os.getcwd() for each in sys.path)  # noqa: PTH109
         process = Process(sys.executable, {"PYTHONPATH": path, **dict.fromkeys(unset)}, workload.threads)
-        process.start(work.set_up, workload.jobs, workload.threads, limits=NO_LIMITS)
+        process.start(work.set_up, cloudpickle.dumps(workload.jobs), workload.threads, limits=NO_LIMITS)
         return process
 
     return Launcher(start, partial(_assign, workload))
@@ -206,7 +210,7 @@ class Local:
         pool = Pool(forking(workload) if forks else spawning(workload), self.workers, workload.memory_bytes())
         work.load(workload.jobs if forks else {})
         try:
-            pool.drain(Queue(workload.trials, record), tick)
+            pool.drain(Queue(workload.trials, record, feed=workload.feed), tick)
         finally:
             pool.close()
             work.unload()

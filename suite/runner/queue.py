@@ -16,15 +16,26 @@ def _series(trial: Trial) -> tuple[object, ...]:
     return trial.part, trial.dataset, trial.algorithm, trial.varied, trial.n_features
 
 
+def _in_order(trials: Batch) -> deque[tuple[int, Trial]]:
+    by_series = defaultdict(list)
+    for entry in trials:
+        by_series[_series(entry[1])].append(entry)
+    ordered = sorted(by_series.values(), key=lambda series: -sum(trial.cost for _, trial in series))
+    return deque(entry for series in ordered for entry in sorted(series, key=lambda e: e[1].n_samples))
+
+
 class Queue:
     """The longest series of sizes goes first, smallest size first, so that a timeout spares the larger ones."""
 
-    def __init__(self, trials: Batch, record: Callable[[int, Outcome], None], batch_seconds: float = BATCH_SECONDS):
-        by_series = defaultdict(list)
-        for entry in trials:
-            by_series[_series(entry[1])].append(entry)
-        ordered = sorted(by_series.values(), key=lambda series: -sum(trial.cost for _, trial in series))
-        self._waiting = deque(entry for series in ordered for entry in sorted(series, key=lambda e: e[1].n_samples))
+    def __init__(
+        self,
+        trials: Batch,
+        record: Callable[[int, Outcome], None],
+        batch_seconds: float = BATCH_SECONDS,
+        feed: Callable[[], Batch] | None = None,
+    ):
+        """With `feed`, only the trials that it gives are run. It is asked whenever none is waiting."""
+        self._waiting, self._feed = _in_order([] if feed else trials), feed
         self._record, self._batch_seconds = record, batch_seconds
         self._pace: dict[object, float] = {}
         """By recipe, the seconds last seen per unit of guessed cost."""
@@ -34,7 +45,7 @@ class Queue:
         """The next trials; none if all are taken."""
         batch: Batch = []
         seconds = 0.0
-        while self._waiting:
+        while self._waiting or (not batch and self._refill()):
             number, trial = self._waiting[0]
             size = self._timed_out.get(_series(trial))
             if size is not None and trial.n_samples >= size:
@@ -46,6 +57,11 @@ class Queue:
                 batch.append((number, trial))
             self._waiting.popleft()
         return batch
+
+    def _refill(self) -> bool:
+        if self._feed:
+            self._waiting = _in_order(self._feed())
+        return bool(self._waiting)
 
     def put_back(self, batch: Batch) -> None:
         self._waiting.extendleft(reversed(batch))

@@ -116,7 +116,7 @@ class Races:
 
     def _look(self, race: _Race, splits: int, running: tuple[str, ...]) -> dict[str, rules.Stop]:
         rows = [self._rows[number] for name in running for number in race.algorithms[name][:splits]]
-        run = Run(frame(rows), self._facts, ChainMap(race.arrays, self._saved_arrays))  # type: ignore[arg-type]
+        run = Run(frame(rows, self._facts.columns), self._facts, ChainMap(race.arrays, self._saved_arrays))  # type: ignore[arg-type]
         part = Part(rows[0]["part"], self._facts.parts[rows[0]["part"]], run.rows, run)
         return rules.shown_worse(part, race.metric, planned=len(race.algorithms[running[0]]))
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import pickle
 import traceback
 from collections.abc import Callable
 from time import monotonic
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from suite.algorithms.recipe import Recipe, build
 from suite.measure.case import Outcome, Settings, Skipped, measure
 from suite.measure.split import Split
+from suite.runner.audit import Audit
 from suite.runner.child import TICK, describe
 
 TrialInputs = tuple[Recipe, Callable[[], Split], Settings]
@@ -20,6 +22,8 @@ Send = Callable[[Any], None]
 
 _jobs: list[dict[int, TrialInputs]] = []
 """A stack, whose top is this process's work. A forked worker finds it already there."""
+_audit = Audit()
+"""It hears nothing in a forked worker, which runs none of the user's code."""
 
 
 def load(jobs: dict[int, TrialInputs]) -> None:
@@ -37,11 +41,15 @@ def preload(recipe: Recipe) -> Any:
     return None
 
 
-def set_up(jobs: dict[int, TrialInputs], threads: int) -> None:
+def set_up(pickled_jobs: bytes, threads: int) -> None:
     """In a fresh interpreter: does the imports before any limit applies."""
+    _audit.start()  # before unpickling, which imports the user's modules
+    jobs = pickle.loads(pickled_jobs)
     load(jobs)
+    _audit.settle(None)
     for recipe in {recipe for recipe, _, _ in jobs.values()}:
         preload(recipe)
+        _audit.settle(recipe)
     threadpool_limits(threads)
     gc.freeze()
     gc.enable()
@@ -77,4 +85,6 @@ def measure_one(
 
 def measure_all(send: Send, numbers: list[int]) -> None:
     for number in numbers:
-        send(measure_one(send, *_jobs[-1][number]))
+        outcome, seconds = measure_one(send, *_jobs[-1][number])
+        outcome.values["opened"] = _audit.settle(_jobs[-1][number][0])
+        send((outcome, seconds))

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import suite
+from suite.analysis.answers import analyse
 from suite.analysis.cases import parts
 from suite.analysis.influence import influence, rows_per_group
-from suite.analysis.leaderboard import leaderboards
 from suite.analysis.paired import paired_gap
 from suite.analysis.ranking import rankings
-from suite.analysis.ranks import mean_ranks
+from suite.analysis.ranks import overall
 from suite.report.findings import findings
+from suite.report.ranking_tables import leaderboards
 from suite.results.schema import DatasetFacts
 
 LABELS = np.arange(400) % 2
@@ -85,7 +86,9 @@ def test_nothing_beats_chance_on_a_shuffled_table_of_copies(tmp_path):
     run = suite.load(tmp_path)
     assert rows_per_group(run.facts.datasets["noise"]) == 3
     assert "no algorithm is shown to beat majority" in findings(run)[0]
-    assert not any("better" in cell or cell == "best" for row in leaderboards(run)[0].rows for cell in row)
+    assert not any(
+        "better" in cell or cell == "best" for row in leaderboards(analyse(run)[0], scores=())[0].rows for cell in row
+    )
 
 
 def test_groups_are_read_from_a_real_dataset(tmp_path):
@@ -105,7 +108,7 @@ def test_an_incomplete_case_is_listed_and_never_best(run_of, scored):
     rows = scored({"lucky": [0.99, 0.99], "steady": [0.8, 0.81, 0.82]})
     rows += [{"algorithm": "lucky", "split": 2, "status": "timeout"}]
     rows += scored({"broken": [None] * 3}, status="failed")
-    assert [row[:4] for row in leaderboards(run_of(rows))[0].rows] == [
+    assert [row[:4] for row in leaderboards(analyse(run_of(rows))[0], scores=())[0].rows] == [
         ["steady", "0.810", "0.777 to 0.843", "best"],
         ["lucky", "0.990†", "–", "incomplete: 2 of 3, timeout"],
         ["broken", "–", "–", "failed"],
@@ -132,8 +135,8 @@ def test_a_cheaper_algorithm_must_be_shown_to_lose_little(predicted_run):
 def test_datasets_with_the_same_rows_count_once(run_of, scored):
     rows = [row for name in "wxyz" for row in scored({"a": [0.9], "b": [0.8], "c": [0.7]}, dataset=name)]
     [apart], [same] = parts(run_of(rows)), parts(run_of(rows, source="one table"))
-    assert mean_ranks(apart, rankings(apart)).ranks == {"a": 1, "b": 2, "c": 3}
-    assert mean_ranks(same, rankings(same)) is None
+    assert overall(apart, rankings(apart)).ranks.to_dict() == {"a": 1, "b": 2, "c": 3}
+    assert overall(same, rankings(same)) is None
 
 
 def test_among_many_equal_algorithms_few_runs_call_any_worse(run_of, scored):
