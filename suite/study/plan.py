@@ -110,6 +110,8 @@ def make_plan(
     facts = {part: _facts(sweep, chosen[part], study) for part, sweep in parts.items()}
     for part, sweep in parts.items():
         for origin in sweep.searches:
+            if origin not in parts:  # a choice of datasets or algorithms left it nothing to search
+                continue
             shared = {name: dataset for name, dataset in chosen[part].items() if name in chosen[origin]}
             again = replace(parts[origin], **{key: getattr(sweep, key) for key in SPLITTING_KEYS})
             spare = _trials(f"{origin} for {part}", again, shared, algorithms[origin], metrics)

@@ -76,7 +76,9 @@ def test_every_built_in_study_runs_at_toy_size(name, tmp_path, monkeypatch):
     toy = {"samples": [110], "splits": 1, "inner_splits": 2, "budget": 1, "dimensions": [2]}
     small = {
         "odendaal": {"algorithm": {"mlp": {"budget": 1}}},
-        "palma": {"algorithm": {"mlp": {"params": {"hidden_layer_sizes": [4]}}, "knn": {"grid": {"n_neighbors": [9]}}}},
+        "palma": {
+            "algorithm": {"mlp": {"params": {"hidden_layer_sizes": [4, 4]}}, "knn": {"grid": {"n_neighbors": [9]}}}
+        },
         "gahlan": {"dimensions": None},
         "dornala": {"datasets": ["hypersphere"]},
     }
