@@ -35,6 +35,9 @@ def readers_folder(tmp_path, monkeypatch):
     random = np.random.default_rng(0)
     table = pd.DataFrame({"Tenure": random.random(150), "Contract": random.choice(["month", "year"], 150)})
     table.assign(Churn=random.choice(["Yes", "No"], 150)).to_csv("churn.csv", index=False)
+    Path("tables").mkdir()
+    for name in ("iris", "wine", "glass", "tables/one", "tables/two"):
+        table.assign(**{"class": random.choice(["a", "b"], 150)}).to_csv(f"{name}.csv", index=False)
     for name in ("train", "dev", "eval"):
         np.savetxt(f"{name}.txt", np.column_stack([np.arange(50) % 2, random.random((50, 2))]), "%g")
     Path("model.joblib").touch()

@@ -154,6 +154,7 @@ def score_forecast(sizes: np.ndarray, gains: np.ndarray, n_test: float, overlap:
     curves = means[-1] + room * np.tanh((centre + slopes[:, None] * ahead - means[-1]) / room)
     values = weights @ curves
     variances = weights @ ((curves - values) ** 2 + ahead**2 / spread[:, None]) + level_noise
-    misfit = SCORE_MISFIT * np.abs(values - means[-1]) + LATE_GAIN * room * np.log10(FACTORS)
-    margins = Z * np.sqrt(variances + misfit**2)
-    return [Estimate(value, value - margin, value + margin) for value, margin in zip(values, margins, strict=True)]
+    misfit = SCORE_MISFIT * np.abs(values - means[-1])
+    lows = values - Z * np.sqrt(variances + misfit**2)
+    highs = values + Z * np.sqrt(variances + (misfit + LATE_GAIN * room * np.log10(FACTORS)) ** 2)
+    return list(map(Estimate, values, lows, highs))

@@ -40,14 +40,13 @@ def leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
             rows.append(_measured(one.case, ranking.metric) | _verdicts(ranking, one) | by_labels)
         for case in ranking.unranked:
             rows.append(_measured(case, ranking.metric) | {"verdict": _why_unranked(part, case, ranking.metric)})
-    table = pd.DataFrame(rows, columns=[*COLUMNS, *BESIDE, "incomplete"])
-    return table.fillna({"verdict_metric": "", "against_baseline": ""})
+    return pd.DataFrame(rows, columns=[*COLUMNS, *BESIDE, "incomplete"])
 
 
 def _measured(case: Case, metric: str) -> dict[str, Any]:
     row = {name: getattr(case, name) for name in ("dataset", "algorithm", "n_features", "n_samples")}
     row |= {"metric": metric, "score": case[metric].value, "splits": len(case.done), "planned_splits": case.planned}
-    row |= {name: case[name].value for name in BESIDE}
+    row |= {name: case[name].value for name in BESIDE} | {"verdict_metric": "", "against_baseline": ""}
     return row | {"incomplete": " ".join(filter(case.incomplete, dict.fromkeys([metric, *BESIDE])))}
 
 

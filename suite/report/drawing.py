@@ -17,6 +17,7 @@ import vl_convert
 from suite.analysis.cases import grouped
 from suite.report.document import Chart, Panel, Spec
 from suite.report.style import CONFIG
+from suite.report.text import printable
 from suite.results.files import write_atomically
 
 MOST_PANELS = 24
@@ -24,6 +25,9 @@ MOST_PANELS = 24
 PARAMS = [{"name": "highlight", "value": None}, {"name": "interactive", "value": False}]
 
 _ESCAPED_CONTROLS = re.compile(r"(\\\\)|\\u00[01][0-9a-f]|\\[bfnrt]|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_INHERITED_NAMES = re.compile(
+    r'"(constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__)"'
+)
 
 
 @dataclass(frozen=True)
@@ -51,19 +55,27 @@ def figures(chart: Chart) -> list[Figure]:
 
 
 def as_json(value: Any) -> str:
-    """NaN becomes null. Control characters become spaces, since SVG cannot hold them."""
+    """NaN becomes null. Control characters become spaces, since SVG cannot hold them.
+
+    Vega fails on a text that is also the name of a property of every JavaScript object, so that gets an unseen space.
+    """
     text = msgspec.json.encode(value, enc_hook=lambda number: number.item()).decode()
-    return _ESCAPED_CONTROLS.sub(lambda match: match[1] or " ", text)
+    return _INHERITED_NAMES.sub('"\\1\u200b"', _ESCAPED_CONTROLS.sub(lambda match: match[1] or " ", text))
 
 
 def packed(chart: Chart) -> str:
     """A chart's panels for the page, as gzipped JSON in base 64. No text in it can be taken for markup."""
     panels = [
-        {"spec": panel.spec, "dataset": panel.dataset, "choices": panel.choices, "algorithm": panel.algorithm}
+        {
+            "spec": msgspec.Raw(as_json(panel.spec)),
+            "dataset": printable(panel.dataset),
+            "choices": {name: printable(choice) for name, choice in panel.choices.items()},
+            "algorithm": printable(panel.algorithm),
+        }
         for panel in chart.panels
     ]
-    text = as_json({"panels": panels, "config": CONFIG})
-    return b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
+    text = msgspec.json.encode({"panels": panels, "config": CONFIG})
+    return b64encode(gzip.compress(text, compresslevel=6, mtime=0)).decode()
 
 
 @cache

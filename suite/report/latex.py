@@ -63,7 +63,7 @@ def as_latex(table: Table) -> str:
     for page in pages:
         lines += [r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{''.join(sides)}}}", r"\toprule", _line(list(map(escaped, table.header)))]
-        lines += [r"\midrule", *page, r"\bottomrule", r"\end{tabular}}", ""]
+        lines += [r"\midrule", *page, r"\bottomrule", r"\end{tabular}}\par\medskip", ""]
     return "\n".join(lines)
 
 

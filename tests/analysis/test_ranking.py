@@ -110,7 +110,7 @@ def test_an_incomplete_case_is_listed_and_never_best(run_of, scored):
     rows += scored({"broken": [None] * 3}, status="failed")
     assert [row[:4] for row in leaderboards(analyse(run_of(rows))[0], scores=())[0].rows] == [
         ["steady", "0.810", "0.777 to 0.843", "best"],
-        ["lucky", "0.990†", "–", "incomplete: 2 of 3, timeout"],
+        ["lucky", "0.990†", "–", "incomplete, timeout"],
         ["broken", "–", "–", "failed"],
     ]
 

@@ -32,7 +32,7 @@ def lda_accuracy(rows, dimension):
 
 @pytest.fixture(scope="module")
 def gaussians():
-    settings = {"dimensions": [8, 16, 32], "samples": [40, 80, 160, 320], "splits": 15, "extras": [], "workers": 1}
+    settings = {"dimensions": [8, 16, 32], "samples": [20, 40, 80, 160, 320], "splits": 15, "extras": [], "workers": 1}
     run = suite.benchmark(algorithms=["lda"], datasets=["gaussians"], metric="accuracy", progress=False, **settings)
     return analyse(run, reach=0.86)[0]
 

@@ -51,7 +51,7 @@ def test_without_a_study_the_folders_own_is_used_and_named(invoke, tmp_path):
     (tmp_path / "clfbench.toml").write_text('algorithms = ["knn", "lda"]\ndatasets = ["wine"]\nsamples = [20, 40]')
     output = invoke("run", "--dry-run").output
     assert "Study: clfbench.toml" in output
-    assert "4 cases, 20 rows" in output
+    assert "4 cases, 20 fits" in output
     assert not (tmp_path / "reports").exists()
 
 
@@ -89,7 +89,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     command = [sys.executable, "-m", "suite", "run", *options]
     environment = os.environ | {"TERM": "xterm", "PYTHONIOENCODING": "utf-8"}
     subprocess.run(command, cwd=tmp_path, env=environment, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
-    assert "━" in os.read(reader, 2**16).decode(errors="ignore")
+    assert "] 0 of 10 fits" in os.read(reader, 2**16).decode(errors="ignore")
 
 
 @pytest.mark.parametrize(

@@ -55,4 +55,4 @@ def test_python_values_stand_for_a_study_files():
     rows = suite.run(algorithm=algorithm, datasets="wine", dimensions=2, samples=np.array([40]), splits=np.int64(2))
     assert rows[["n_features", "n_samples"]].to_numpy().tolist() == [[2, 40]] * 2
     with pytest.raises(suite.InputError, match="a dict from a name to an estimator"):
-        suite.run(algorithms=[DummyClassifier()])
+        suite.run(algorithms=[3])

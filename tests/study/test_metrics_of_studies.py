@@ -122,7 +122,7 @@ def test_its_names_for_built_in_metrics_add_no_column(name, column):
         (["ill", "well"], metrics.make_scorer(cost, greater_is_better=False, miss=9), "cost"),
         ([0, 1], metrics.make_scorer(metrics.fbeta_score, beta=2), "fbeta_score"),
         (["0", "1"], metrics.make_scorer(lambda true, said: np.mean((true == "1") & (said == "1"))), "score"),
-        ([False, True], metrics.make_scorer(lambda true, said: np.mean(true & ~said)), "score"),
+        ([False, True], metrics.make_scorer(lambda true, said: np.mean(true & said)), "score"),
         (
             ["x", "B"],
             metrics.make_scorer(lambda true, p: p[true == "x"].mean(), response_method="predict_proba"),
@@ -212,14 +212,14 @@ def test_another_metric_refits_only_what_was_tuned(study):
 
 def test_a_search_is_made_again_when_a_file_that_its_metric_reads_has_changed(tmp_path):
     def priced(y_true, y_pred):
-        return cost(y_true, y_pred, miss=int((tmp_path / "price").read_text()))
+        return -cost(y_true, y_pred, miss=int((tmp_path / "price").read_text()))
 
     keys = {"algorithm": {"knn": {"grid": {"n_neighbors": [1, 9]}}}, "datasets": {"t": table(["ill", "well"])}}
     scores = []
     for price in "19":
         (tmp_path / "price").write_text(price)
         scores.append(suite.run(**keys, **QUICK, metric=priced, out=tmp_path / "out")["cv_score"])
-    assert (scores[1] > scores[0]).all()
+    assert (scores[1] < scores[0]).all()
 
 
 def test_training_scores_under_another_metric_are_those_of_a_fresh_run(tmp_path):

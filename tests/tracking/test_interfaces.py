@@ -157,6 +157,8 @@ def test_the_manuals_own_benchmarks_and_any_others_reach_asv_pytest_and_the_repo
     for source in (".asv/results", "times.json"):
         repository.python("suite", "report", source, "--out", "out")
         table = pd.read_csv(folder / "out/tables/other-benchmarks-newest.csv", dtype=str)
-        assert set(table["Benchmark"]) == names
-        tables.append(sorted(table[table["Benchmark"].str.contains("track_")].fillna("").to_numpy().tolist()))
-    assert tables[0] == tables[1] and ["sorting.track_answer", "", "42"] in tables[0]
+        assert set(table["benchmark"]) == names
+        tables.append(
+            sorted(table[table["benchmark"].str.contains("track_")].iloc[:, :3].fillna("").to_numpy().tolist())
+        )
+    assert tables[0] == tables[1] and ["sorting.track_answer", "", "42.0"] in tables[0]
