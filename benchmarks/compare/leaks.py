@@ -23,8 +23,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.compare.leak_tables import INDEPENDENT, LEAKY
 from suite.data import contents
 from suite.data.assemble import assemble
+from suite.data.dataset import Cut
 from suite.data.folds import Design
-from suite.data.sample import Cut
 from suite.data.spec import DatasetSpec
 from suite.data.splits import make_split
 

@@ -57,7 +57,7 @@ def wine_quality():
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CheckResult:
     data: Callable
     estimator: object
     grid: dict
@@ -67,17 +67,17 @@ class Comparison:
 
 
 COMPARISONS = {
-    "knn": Comparison(continuous, KNeighborsClassifier(), KNN, 100),
-    "knn-f1": Comparison(continuous, KNeighborsClassifier(), KNN, 100, "f1"),
-    "knn-wine": Comparison(wine_quality, KNeighborsClassifier(), KNN, 22),
-    "knn-digits": Comparison(digits, KNeighborsClassifier(), KNN, 30),
-    "adaboost": Comparison(wine_quality, AdaBoostClassifier(random_state=0), SIZES, 3, rounds=5),
-    "forest": Comparison(wine_quality, RandomForestClassifier(random_state=0), SIZES, 2.5),
-    "svc": Comparison(wine_quality, SVC(), KERNELS, 2.2),
-    "tree": Comparison(
+    "knn": CheckResult(continuous, KNeighborsClassifier(), KNN, 100),
+    "knn-f1": CheckResult(continuous, KNeighborsClassifier(), KNN, 100, "f1"),
+    "knn-wine": CheckResult(wine_quality, KNeighborsClassifier(), KNN, 22),
+    "knn-digits": CheckResult(digits, KNeighborsClassifier(), KNN, 30),
+    "adaboost": CheckResult(wine_quality, AdaBoostClassifier(random_state=0), SIZES, 3, rounds=5),
+    "forest": CheckResult(wine_quality, RandomForestClassifier(random_state=0), SIZES, 2.5),
+    "svc": CheckResult(wine_quality, SVC(), KERNELS, 2.2),
+    "tree": CheckResult(
         wine_quality, DecisionTreeClassifier(random_state=0), {"max_depth": range(1, 33)}, 2.2, rounds=5
     ),
-    "no-shortcut": Comparison(continuous, LogisticRegression(), {"C": np.logspace(-3, 3, 7)}, 1 / 1.05, rounds=40),
+    "no-shortcut": CheckResult(continuous, LogisticRegression(), {"C": np.logspace(-3, 3, 7)}, 1 / 1.05, rounds=40),
 }
 
 

@@ -28,7 +28,7 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Case:
+class CaseSummary:
     dataset: str
     algorithm: str
     varied: str
@@ -80,7 +80,7 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     return dict(groups)
 
 
-def has(cases: Iterable[Case], column: str) -> bool:
+def has(cases: Iterable[CaseSummary], column: str) -> bool:
     return any(case.count(column) for case in cases)
 
 
@@ -143,11 +143,11 @@ class Part:
         pool = 0 if self.scheme(dataset) == "time" else (self.dataset(dataset).rows or 0) - n_test
         return n_test / max(n_samples, pool, 1)
 
-    def values(self, case: Case, column: str) -> np.ndarray:
+    def values(self, case: CaseSummary, column: str) -> np.ndarray:
         """One for each `ok` split."""
         return self._columns[column][case.done]
 
-    def arrays(self, case: Case) -> list[Mapping[str, np.ndarray]]:
+    def arrays(self, case: CaseSummary) -> list[Mapping[str, np.ndarray]]:
         """One mapping for each `ok` split, empty where nothing was stored."""
         return [self.run.arrays.get(key, {}) for key in self.values(case, "key")]
 
@@ -202,7 +202,7 @@ class Part:
         return pd.Series(names, dtype=object).value_counts().index.tolist()
 
     @cached_property
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[CaseSummary]:
         columns = self._columns
         keys = list(zip(*(columns[name].tolist() for name in CASE[1:]), strict=True))
         places = grouped(np.argsort(columns["split"], kind="stable").tolist(), keys.__getitem__)
@@ -211,7 +211,7 @@ class Part:
         status = columns["status"].tolist()
         measures = {name: place for place, name in enumerate(self.measures)}
         return [
-            Case(
+            CaseSummary(
                 *key,
                 status=min((status[row] for row in places[key]), key=_WORST_FIRST.index),  # type: ignore[misc]
                 planned=len(places[key]),
@@ -249,12 +249,12 @@ class Part:
         )
 
     @cached_property
-    def plain(self) -> dict[str, list[Case]]:
+    def plain(self) -> dict[str, list[CaseSummary]]:
         """By dataset, the cases that are not on a validation curve."""
         return grouped((case for case in self.cases if not case.varied), lambda case: case.dataset)
 
     @cached_property
-    def largest(self) -> dict[str, list[Case]]:
+    def largest(self) -> dict[str, list[CaseSummary]]:
         """By dataset, the cases at the largest size and dimension at which anything was tried."""
         found = {}
         for dataset, cases in self.plain.items():
@@ -264,7 +264,7 @@ class Part:
         return found
 
     @cached_property
-    def grids(self) -> dict[str, dict[Point, list[Case]]]:
+    def grids(self) -> dict[str, dict[Point, list[CaseSummary]]]:
         """By dataset, the cases that ran at each dimension and size, the smallest first."""
         found = {}
         for dataset, cases in self.plain.items():
@@ -274,7 +274,7 @@ class Part:
                 found[dataset] = dict(sorted(points.items(), key=lambda pair: pair[0]))
         return found
 
-    def _points(self, cases: list[Case]) -> dict[Case, Point]:
+    def _points(self, cases: list[CaseSummary]) -> dict[CaseSummary, Point]:
         """More rows hold more of a table's rare categories. Its full width counts as one dimension at every size."""
         widths = {case: case.n_features for case in cases}
         if cases and not self.dataset(cases[0].dataset).generated:
@@ -284,7 +284,7 @@ class Part:
                 widths |= {case: fullest for case in same if case.n_features == widest}
         return {case: Point(widths[case], case.n_samples) for case in cases}
 
-    def lines(self, dataset: str, axis: str) -> dict[int, dict[str, list[Case]]]:
+    def lines(self, dataset: str, axis: str) -> dict[int, dict[str, list[CaseSummary]]]:
         """The cases along `axis`, by the value of the other axis and then by algorithm.
 
         The first is the one to show by default: the longest, at the largest value. Single points are no lines.
@@ -299,10 +299,10 @@ class Part:
                 found[held] = grouped(cases, lambda case: case.algorithm)
         return found
 
-    def main_lines(self, dataset: str, axis: str) -> dict[str, list[Case]]:
+    def main_lines(self, dataset: str, axis: str) -> dict[str, list[CaseSummary]]:
         return next(iter(self.lines(dataset, axis).values()), {})
 
-    def table(self, cases: Sequence[Case], measures: Iterable[str]) -> pd.DataFrame:
+    def table(self, cases: Sequence[CaseSummary], measures: Iterable[str]) -> pd.DataFrame:
         """A row for each case. A measure has `_low` and `_high`, and is named in `incomplete` if a split lacks it."""
         measures = list(dict.fromkeys(measures))
         columns: dict[str, Any] = {name: [getattr(case, name) for case in cases] for name in CASE[1:]}

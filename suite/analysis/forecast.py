@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, Case, Part
+from suite.analysis.cases import BASELINE, CaseSummary, Part
 from suite.analysis.intervals import Estimate
 from suite.results.schema import CALL_TIMES
 
@@ -47,7 +47,7 @@ TIME_MISFIT = 0.2
 """How far real times stray from the fitted curve at ten times the rows, as a natural logarithm."""
 
 
-def usable(line: Sequence[Case], column: str) -> list[Case]:
+def usable(line: Sequence[CaseSummary], column: str) -> list[CaseSummary]:
     """The cases that a forecast would rest on, or none if they are too few or too close together."""
     whole = [case for case in line if case.complete(column)]
     start = max(len(whole) - MOST_SIZES, 0)
@@ -73,7 +73,7 @@ def forecasts(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*COLUMNS, "factor", "measured"])
 
 
-def _forecast(part: Part, cases: list[Case], column: str) -> list[Estimate]:
+def _forecast(part: Part, cases: list[CaseSummary], column: str) -> list[Estimate]:
     if not cases:
         return []
     sizes = np.array([case.n_samples for case in cases]) / cases[-1].n_samples

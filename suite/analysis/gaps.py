@@ -4,7 +4,7 @@ from math import isfinite, nan
 
 import numpy as np
 
-from suite.analysis.cases import Case, Part
+from suite.analysis.cases import CaseSummary, Part
 from suite.analysis.influence import influence, rows_per_group
 from suite.analysis.intervals import Estimate
 from suite.analysis.paired import Gap, paired_gap
@@ -20,9 +20,9 @@ class Gaps:
     def __init__(self, part: Part, dataset: str) -> None:
         self._part, self._dataset = part, dataset
         self._scheme, self._facts = part.scheme(dataset), part.dataset(dataset)
-        self._known: dict[tuple[Case, str], list[np.ndarray]] = {}
+        self._known: dict[tuple[CaseSummary, str], list[np.ndarray]] = {}
 
-    def lead(self, first: Case, second: Case, metric: str) -> Gap:
+    def lead(self, first: CaseSummary, second: CaseSummary, metric: str) -> Gap:
         """How much better the first case is than the second."""
         if not self._part.run.facts.metric(metric).higher_is_better:
             first, second = second, first
@@ -31,7 +31,7 @@ class Gaps:
         terms = [a - b for a, b in zip(own, other, strict=True)] if len(own) == len(other) else []
         return min(self._tests(first, metric, gaps, terms), key=lambda gap: gap.p)
 
-    def score(self, case: Case, metric: str) -> Estimate:
+    def score(self, case: CaseSummary, metric: str) -> Estimate:
         """The case's own 95% interval, from the same variance that its gaps are tested with."""
         terms = self._influences(case, metric)
         is_exact = metric == "accuracy" and (self._scheme == "fixed" or case.count(metric) == 1)
@@ -46,7 +46,7 @@ class Gaps:
             high if bounds.high is None else min(high, bounds.high),
         )
 
-    def _tests(self, case: Case, metric: str, gaps: np.ndarray, terms: list[np.ndarray]) -> list[Gap]:
+    def _tests(self, case: CaseSummary, metric: str, gaps: np.ndarray, terms: list[np.ndarray]) -> list[Gap]:
         """The valid tests. The first always is, so it stands where the other has no p-value."""
         gaps, n_test = gaps[np.isfinite(gaps)], float(self._part.values(case, "n_test").mean())
         if not len(gaps):
@@ -65,7 +65,7 @@ class Gaps:
             return 2 * min(counts) / sum(counts)
         return 1
 
-    def _influences(self, case: Case, metric: str) -> list[np.ndarray]:
+    def _influences(self, case: CaseSummary, metric: str) -> list[np.ndarray]:
         """One for each split with a score, or none where the splits' scores alone are to be used."""
         if metric not in METRICS:  # A user's metric is not at hand to apply to parts of the rows.
             return []

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, HEADLINE, Case, Part
+from suite.analysis.cases import BASELINE, HEADLINE, CaseSummary, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing
 from suite.results.schema import CALL_TIMES
@@ -43,7 +43,7 @@ def leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*COLUMNS, *BESIDE, "incomplete"])
 
 
-def _measured(case: Case, metric: str) -> dict[str, Any]:
+def _measured(case: CaseSummary, metric: str) -> dict[str, Any]:
     row = {name: getattr(case, name) for name in ("dataset", "algorithm", "n_features", "n_samples")}
     row |= {"metric": metric, "score": case[metric].value, "splits": len(case.done), "planned_splits": case.planned}
     row |= {name: case[name].value for name in BESIDE} | {"verdict_metric": "", "against_baseline": ""}
@@ -60,7 +60,7 @@ def _verdicts(ranking: Ranking, standing: Standing) -> dict[str, Any]:
     return found
 
 
-def _why_unranked(part: Part, case: Case, metric: str) -> str:
+def _why_unranked(part: Part, case: CaseSummary, metric: str) -> str:
     if case.status == "ok" and case.algorithm in part.facts.saved:
         return "saved, not ranked"
     if case.status == "ok" and not case.count(metric):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, Case, Part
+from suite.analysis.cases import BASELINE, CaseSummary, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import ALPHA
@@ -92,7 +92,7 @@ def fewest_columns(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=FEWEST_COLUMNS)
 
 
-def _columns_kept(part: Part, case: Case) -> list[str]:
+def _columns_kept(part: Part, case: CaseSummary) -> list[str]:
     """Those that most splits chose. Each split chooses on its own training rows."""
     names, splits = part.dataset(case.dataset).columns, part.arrays(case)
     every = np.arange(len(names))

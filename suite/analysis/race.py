@@ -6,7 +6,7 @@ from math import isfinite
 
 import numpy as np
 
-from suite.analysis.cases import BASELINE, Case, Part
+from suite.analysis.cases import BASELINE, CaseSummary, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.gaps import Gaps
 from suite.results.schema import PENDING, MetricFacts
@@ -100,7 +100,7 @@ def shown_worse(part: Part, metric: str, planned: int) -> dict[str, Stop]:
     ordered = [case for case in part.cases if isfinite(case[metric].value)]
     ordered.sort(key=lambda case: (-sign * case[metric].value, case.algorithm))
 
-    def stop(case: Case, rivals: list[Case]) -> Stop | None:
+    def stop(case: CaseSummary, rivals: list[CaseSummary]) -> Stop | None:
         for rival in rivals:
             noise = FIT_NOISE if part.built_in(case.algorithm) and part.built_in(rival.algorithm) else UNKNOWN_FIT_NOISE
             least_error = noise * _loss(case[metric].value, facts) / splits
@@ -119,7 +119,7 @@ def _loss(score: float, facts: MetricFacts) -> float:
     return abs(score - (perfect or 0))
 
 
-def first_splits(part: Part, cases: Sequence[Case], splits: int) -> Part:
+def first_splits(part: Part, cases: Sequence[CaseSummary], splits: int) -> Part:
     """The part with only these cases, which are of one dataset and size, on their first splits."""
     rows, like = part.rows, cases[0]
     chosen = rows["algorithm"].isin([case.algorithm for case in cases]) & (rows["split"] < splits)
@@ -128,7 +128,7 @@ def first_splits(part: Part, cases: Sequence[Case], splits: int) -> Part:
     return replace(part, rows=rows[chosen])
 
 
-def stops_among(part: Part, cases: Sequence[Case], metric: str) -> dict[str, Stop]:
+def stops_among(part: Part, cases: Sequence[CaseSummary], metric: str) -> dict[str, Stop]:
     """What a race among these cases decides from the stored rows."""
     unsaved = [case for case in cases if case.algorithm not in part.facts.saved]
     planned = max(case.planned for case in unsaved)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from suite.analysis.cases import BASELINE, Case, Part
+from suite.analysis.cases import BASELINE, CaseSummary, Part
 from suite.analysis.comparisons import Comparison, holm, with_the_best
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import Estimate
@@ -22,7 +22,7 @@ _AT_CHANCE_WHEN_CONSTANT = ("accuracy", "balanced_accuracy", "auc")
 
 @dataclass(frozen=True)
 class Standing:
-    case: Case
+    case: CaseSummary
     score: Estimate
     behind: Comparison | None = None
     """How far behind the best it is. None for the best. For one that a race stopped, how far behind `stop.rival`."""
@@ -52,7 +52,7 @@ class Ranking:
     """The best first. Those that a race stopped are among them, by the score of the splits that they had."""
     label_only: list[Standing] = field(default_factory=list)
     """In a ranking by AUC, those that have none. Their scores and gaps are in LABEL_METRIC."""
-    unranked: list[Case] = field(default_factory=list)
+    unranked: list[CaseSummary] = field(default_factory=list)
 
     @property
     def baseline_metric(self) -> str:
@@ -110,7 +110,7 @@ def preferred_metric(part: PartFacts, dataset: DatasetFacts) -> str:
     return "auc" if part.default_metric and len(dataset.classes) == 2 and not dataset.generated else part.metric
 
 
-def _metric(part: Part, dataset: str, cases: list[Case]) -> str:
+def _metric(part: Part, dataset: str, cases: list[CaseSummary]) -> str:
     has_auc = any(case.count("auc") > case.planned / 2 for case in cases if case.algorithm != BASELINE)
     return "auc" if has_auc and prefers_auc(part, dataset) else part.metric
 
@@ -120,7 +120,7 @@ def _baseline_metric(metric: str) -> str:
     return metric if metric in _AT_CHANCE_WHEN_CONSTANT else LABEL_METRIC
 
 
-def rank(part: Part, dataset: str, cases: list[Case], metric: str) -> Ranking:
+def rank(part: Part, dataset: str, cases: list[CaseSummary], metric: str) -> Ranking:
     ranked = _in_order(part, cases, metric)
     if not ranked:
         return Ranking(dataset, metric, unranked=cases)
@@ -132,7 +132,7 @@ def rank(part: Part, dataset: str, cases: list[Case], metric: str) -> Ranking:
     metrics = dict.fromkeys(ranked, _baseline_metric(metric)) | dict.fromkeys(label_only, LABEL_METRIC)
     stops = _stops(part, cases, metric)
 
-    over: dict[Case, Comparison] = {}
+    over: dict[CaseSummary, Comparison] = {}
     if baseline and baseline.count(metrics[baseline]):
         leads = {case: gaps.lead(case, baseline, name) for case, name in metrics.items() if case is not baseline}
         for case, stop in stops.items():
@@ -140,7 +140,7 @@ def rank(part: Part, dataset: str, cases: list[Case], metric: str) -> Ranking:
         over = holm(leads)
 
     # A pair that was just compared keeps that verdict, so that it cannot get two.
-    behind: dict[Case, Comparison] = {}
+    behind: dict[CaseSummary, Comparison] = {}
     if best is baseline:
         comparable = [case for case in over if metrics.get(case) == metric or case in label_only]
         behind = {case: over[case].reversed() for case in comparable}
@@ -152,7 +152,7 @@ def rank(part: Part, dataset: str, cases: list[Case], metric: str) -> Ranking:
     behind |= holm({case: gaps.lead(best, case, LABEL_METRIC) for case in label_only if case not in behind})
     behind |= {case: stop.behind for case, stop in stops.items()}
 
-    def standings(cases: list[Case], metric: str) -> list[Standing]:
+    def standings(cases: list[CaseSummary], metric: str) -> list[Standing]:
         return [
             Standing(case, gaps.score(case, metric), behind.get(case), over.get(case), stops.get(case))
             for case in cases
@@ -163,7 +163,7 @@ def rank(part: Part, dataset: str, cases: list[Case], metric: str) -> Ranking:
     return Ranking(dataset, metric, standings(listed, metric), standings(label_only, LABEL_METRIC), unranked)
 
 
-def _stops(part: Part, cases: list[Case], metric: str) -> dict[Case, Stop]:
+def _stops(part: Part, cases: list[CaseSummary], metric: str) -> dict[CaseSummary, Stop]:
     """The cases that a race cut short, if their rows show them to be worse by this metric too."""
     if not (part.rows["reason"] == NOT_NEEDED).any():
         return {}
@@ -171,14 +171,14 @@ def _stops(part: Part, cases: list[Case], metric: str) -> dict[Case, Stop]:
     return {case: stops[case.algorithm] for case in cases if case.algorithm in stops and case.status != "ok"}
 
 
-def _early_lead(part: Part, first: Case, second: Case, splits: int, metric: str) -> Gap:
+def _early_lead(part: Part, first: CaseSummary, second: CaseSummary, splits: int, metric: str) -> Gap:
     """The first case's lead on the first splits."""
     early = first_splits(part, [first, second], splits)
     by_name = {case.algorithm: case for case in early.cases}
     return Gaps(early, first.dataset).lead(by_name[first.algorithm], by_name[second.algorithm], metric)
 
 
-def _in_order(part: Part, cases: list[Case], metric: str) -> list[Case]:
+def _in_order(part: Part, cases: list[CaseSummary], metric: str) -> list[CaseSummary]:
     """Those with a score on every split on which the metric is defined, the best first."""
     planned = max(case.planned for case in cases)
     whole = [case for case in cases if len(case.done) == planned and case.algorithm not in part.facts.saved]
@@ -186,7 +186,7 @@ def _in_order(part: Part, cases: list[Case], metric: str) -> list[Case]:
     return _by_score(part, [case for case in whole if case.count(metric) == defined > 0], metric)
 
 
-def _by_score(part: Part, cases: list[Case], metric: str) -> list[Case]:
+def _by_score(part: Part, cases: list[CaseSummary], metric: str) -> list[CaseSummary]:
     if metric == "auc":
         # On an easy table several reach an AUC of 1, and their labels still differ.
         return sorted(cases, key=lambda case: (-round(case["auc"].value, 12), -case[LABEL_METRIC].value))

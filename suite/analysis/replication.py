@@ -6,7 +6,7 @@ from math import isfinite, nan
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import COSTS, Case, Part
+from suite.analysis.cases import COSTS, CaseSummary, Part
 from suite.analysis.intervals import Estimate, binomial, single_split_range
 from suite.results.schema import Published
 
@@ -52,7 +52,7 @@ def replications(part: Part) -> list[Replication]:
     return found
 
 
-def _measured(part: Part, case: Case, column: str) -> Estimate:
+def _measured(part: Part, case: CaseSummary, column: str) -> Estimate:
     if column in COSTS:
         return Estimate(case[column].value)
     floor, ceiling = part.bounds(column)

@@ -7,12 +7,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import AXES, Case, Part
+from suite.analysis.cases import AXES, CaseSummary, Part
 from suite.analysis.intervals import Estimate, t_margin
 from suite.results.schema import CALL_TIMES
 
 
-def exponent(cases: Sequence[Case], axis: str, column: str) -> Estimate:
+def exponent(cases: Sequence[CaseSummary], axis: str, column: str) -> Estimate:
     """The slope of log median time on log `axis`, with an interval from three points on."""
     points = [(getattr(case, axis), case[column].value) for case in cases if case[column].value > 0]
     if len(points) < 2:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, Case, Part
+from suite.analysis.cases import BASELINE, CaseSummary, Part
 
 THRESHOLDS = np.concatenate([[0.001, 0.002, 0.005], np.arange(1, 100) / 100])
 USUAL = 0.5
@@ -62,7 +62,7 @@ def held_out_rates(counted: np.ndarray) -> np.ndarray:
     return _rates(*flagged, *whole.sum(axis=-1))
 
 
-def _counted(part: Part) -> Iterator[tuple[Case, list[np.ndarray]]]:
+def _counted(part: Part) -> Iterator[tuple[CaseSummary, list[np.ndarray]]]:
     for dataset, cases in part.largest.items():
         facts = part.dataset(dataset)
         if len(facts.classes) != 2 or facts.generated or isinstance(facts.average, str):

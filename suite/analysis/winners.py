@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from suite.analysis.cases import AXES, BASELINE, Case, Part
+from suite.analysis.cases import AXES, BASELINE, CaseSummary, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.gaps import Gaps
 from suite.analysis.ranking import rank
@@ -58,7 +58,9 @@ def crossovers(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=CROSSOVER_COLUMNS)
 
 
-def _crossings(gaps: Gaps, pairs: list[tuple[Case, Case]], metric: str, axis: str, n_pairs: int) -> Iterator[list[Any]]:
+def _crossings(
+    gaps: Gaps, pairs: list[tuple[CaseSummary, CaseSummary]], metric: str, axis: str, n_pairs: int
+) -> Iterator[list[Any]]:
     if len({one[metric].value > other[metric].value for one, other in pairs}) < 2:
         return
     # Two that never cross seem to only if a gap is shown with the wrong sign, so each test counts on one side.

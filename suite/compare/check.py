@@ -15,7 +15,7 @@ from suite.compare.sampling import compare_costs
 from suite.compare.starting import runner_on, study_on, survey
 from suite.compare.steps import require_steps
 from suite.compare.timing import Timer, together
-from suite.compare.verdicts import Comparison, worst_first
+from suite.compare.verdicts import CheckResult, worst_first
 from suite.errors import InputError, unknown
 from suite.results.baseline import Baseline, baseline_of, read_baseline, rows_of
 from suite.results.folder import load
@@ -54,7 +54,7 @@ def check(
     strict: bool = False,
     bisecting: bool = False,
     notify: Callable[[str], None] = lambda message: None,
-) -> Comparison:
+) -> CheckResult:
     """Compares the head with the base."""
     named = dict.fromkeys([*ALGORITHMS, *(name for part in sweeps(study).values() for name in part.algorithm)])
     for name in study.check.algorithm.keys() - named:
@@ -93,7 +93,7 @@ def check(
                 verdicts = bisect(verdicts, live[0], live[1], study, notify)
 
     rows = {role: scored[role].rows for role in ("base", "head")}
-    return Comparison(
+    return CheckResult(
         study.name,
         scored["base"].label,
         scored["head"].label,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from suite.data.sample import Dataset
+from suite.data.dataset import Dataset
 from suite.errors import InputError
 from suite.results.schema import MAIN
 from suite.runner.on_side import SideRunner

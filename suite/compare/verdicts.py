@@ -74,7 +74,7 @@ def worst_first(verdicts: list[Verdict]) -> list[Verdict]:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CheckResult:
     study: str
     base: str
     head: str

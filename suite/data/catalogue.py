@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict
 
+from suite.data.dataset import UNPREPARED, Dataset, View
 from suite.data.generators import BAYES_ERRORS, GENERATORS, USUAL_DIMENSION, USUAL_ROWS, Generated
 from suite.data.papers import PAPER_TABLES
-from suite.data.sample import UNPREPARED, Dataset, View
 from suite.data.spec import LAYOUT_KEYS, DatasetSpec
 from suite.data.stored import store
 from suite.errors import InputError, unknown

@@ -13,8 +13,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.random import RandomState
 
+from suite.data.dataset import UNPREPARED, Cut, Partition, Shape, Subset
 from suite.data.folds import Design, Strata
-from suite.data.sample import UNPREPARED, Cut, Partition, Shape, Subset
 from suite.results.schema import DatasetFacts, Scheme
 
 TEST_ROWS = 2000

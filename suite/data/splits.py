@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from suite.data.dataset import UNPREPARED, Cut, Dataset, Partition, Subset
 from suite.data.folds import folds
-from suite.data.sample import UNPREPARED, Cut, Dataset, Partition, Subset
 from suite.data.stored import StoredDataset
 from suite.measure.prepare import Prepare
 from suite.measure.split import Split, Tuning

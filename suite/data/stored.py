@@ -11,8 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from suite.data.dataset import Cut, Dataset, Partition, Shape
 from suite.data.folds import Design
-from suite.data.sample import Cut, Dataset, Partition, Shape
 from suite.results.schema import DatasetFacts, Scheme
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from suite.data.columns import Encoding
+from suite.data.dataset import UNPREPARED, Cut, Partition, Shape, Subset, View
 from suite.data.folds import Design, Fold, Strata, folds, holdout, interleaved
 from suite.data.own_folds import scheme_of
-from suite.data.sample import UNPREPARED, Cut, Partition, Shape, Subset, View
 from suite.data.table_format import TableFormat
 from suite.errors import InputError
 from suite.measure.prepare import Words, levels

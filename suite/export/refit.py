@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 from suite.analysis.cases import parts
 from suite.analysis.ranking import rankings
 from suite.data.catalogue import read_columns
+from suite.data.dataset import UNPREPARED
 from suite.data.reading.column_format import BLANK
-from suite.data.sample import UNPREPARED
 from suite.data.spec import DatasetSpec
 from suite.data.splits import make_split
 from suite.data.stored import loaded

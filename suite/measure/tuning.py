@@ -25,7 +25,7 @@ def candidates(recipe: Recipe, seed: int) -> list[dict[str, Any]]:
     return [grid[i] for i in np.sort(sample_without_replacement(len(grid), recipe.budget, random_state=seed))]
 
 
-def tune(recipe: Recipe, split: Split, metric: str | Metric, beat: Callable[[], None]) -> tuple[int, float]:
+def tune(recipe: Recipe, split: Split, metric: str | Metric, sign_of_life: Callable[[], None]) -> tuple[int, float]:
     """The best one's place among the candidates, and its mean score on the inner folds."""
     assert split.tuning, "a recipe with a grid is always given inner folds"
     values, prepare, folds = split.tuning
@@ -35,7 +35,7 @@ def tune(recipe: Recipe, split: Split, metric: str | Metric, beat: Callable[[], 
     search = GridSearch(
         Pipeline([*steps, ("model", model_for(recipe, split, {}))]),
         [{f"model__{name}": [value] for name, value in arguments(each, recipe, split).items()} for each in tried],
-        scoring=MetricScorer(metric, split.average, beat, classes),
+        scoring=MetricScorer(metric, split.average, sign_of_life, classes),
         cv=folds,
         refit=False,
     )

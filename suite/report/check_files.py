@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from suite.compare.verdicts import Comparison
+from suite.compare.verdicts import CheckResult
 from suite.report import check_summary
 from suite.report.check_costs import costs
 from suite.report.document import Table
@@ -26,8 +26,8 @@ def prepare(out: Path) -> None:
     OutputFolder(out).require_free(FILES)
 
 
-def write(comparison: Comparison, out: Path) -> None:
-    verdicts, files = comparison.verdicts, {}
+def write(result: CheckResult, out: Path) -> None:
+    verdicts, files = result.verdicts, {}
     records = (
         vars(one) | one.case._asdict() | {"verdict": one.kind, "pairs": len(one.pairs) or None} for one in verdicts
     )
@@ -35,12 +35,12 @@ def write(comparison: Comparison, out: Path) -> None:
     pairs = ([*one.case, one.measure, *pair] for one in verdicts for pair in one.pairs)
     files["pairs.csv"] = csv_bytes([*CASE, "measure", "base", "head", "interpreters"], pairs)
     columns = list(dict.fromkeys([*COLUMNS, *(one.measure for one in verdicts if one.is_score)]))
-    rows = ([side, *map(row.get, columns)] for side, rows in comparison.rows.items() for row in rows)
+    rows = ([side, *map(row.get, columns)] for side, rows in result.rows.items() for row in rows)
     files["rows.csv"] = csv_bytes(["side", *columns], rows)
 
-    ingredients = [[name, *versions] for name, versions in comparison.ingredients.items()]
+    ingredients = [[name, *versions] for name, versions in result.ingredients.items()]
     ran, measured = Table.of_text("ran", "What each side ran", ["what", "base", "head"], ingredients), costs(verdicts)
-    shared = {"title": check_summary.title(comparison), "sentences": check_summary.sentences(comparison), "ran": ran}
+    shared = {"title": check_summary.title(result), "sentences": check_summary.sentences(result), "ran": ran}
     text = render(
         "check.md",
         **shared,
@@ -51,11 +51,11 @@ def write(comparison: Comparison, out: Path) -> None:
     page = render(
         "check.html",
         **shared,
-        passed=comparison.exit_code == 0,
+        passed=result.exit_code == 0,
         changes=check_summary.changes(verdicts),
         causes=check_summary.causes(verdicts, None),
-        warnings=_warnings(comparison),
-        tracebacks=_tracebacks(comparison),
+        warnings=_warnings(result),
+        tracebacks=_tracebacks(result),
         costs=measured,
         has_charts=bool(measured),
     )
@@ -65,19 +65,17 @@ def write(comparison: Comparison, out: Path) -> None:
             file.write(b"\n" + text)
 
 
-def _warnings(comparison: Comparison) -> Table:
-    rows = [
-        [side, *key, text] for side in comparison.rows for key, text in check_summary.warnings(comparison, side).items()
-    ]
+def _warnings(result: CheckResult) -> Table:
+    rows = [[side, *key, text] for side in result.rows for key, text in check_summary.warnings(result, side).items()]
     return Table.of_text(
         "warnings", "Warnings", ["side", "algorithm", "kind", "text"], rows, note="rows.csv has every fit's."
     )
 
 
-def _tracebacks(comparison: Comparison) -> dict[str, str]:
+def _tracebacks(result: CheckResult) -> dict[str, str]:
     """The first of each algorithm and reason, under a heading."""
     found: dict[str, str] = {}
-    for side, rows in comparison.rows.items():
+    for side, rows in result.rows.items():
         for row in rows:
             if row.get("traceback"):
                 found.setdefault(f"{row['algorithm']} on the {side}: {row['reason']}", row["traceback"])

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from suite.analysis.cases import grouped
-from suite.compare.verdicts import COSTS, KINDS, STATUS, Comparison, Verdict
+from suite.compare.verdicts import COSTS, KINDS, STATUS, CheckResult, Verdict
 from suite.report import wording
 from suite.report.document import Table
 from suite.report.text import one_line, shortened
@@ -25,8 +25,8 @@ _UNCOMPARED = {
 }
 
 
-def title(comparison: Comparison) -> str:
-    return f"Check of {comparison.study}: {comparison.base} → {comparison.head}"
+def title(result: CheckResult) -> str:
+    return f"Check of {result.study}: {result.base} → {result.head}"
 
 
 def case_name(case: Case) -> str:
@@ -96,19 +96,19 @@ def _measures_of(verdicts: list[Verdict], among: Iterable[Case]) -> str:
     return f"{listed(dict.fromkeys(measures))} of {_named((one.case for one in verdicts), among)}"
 
 
-def headline(comparison: Comparison) -> str:
+def headline(result: CheckResult) -> str:
     """The outcome, with how many cases it covers and all that it does not."""
-    verdicts = comparison.verdicts
+    verdicts = result.verdicts
     cases = {one.case for one in verdicts}
     worst = {one.case: one.kind for one in reversed(verdicts) if one.compared}
     counts = Counter(worst.values())
     tally = ", ".join(f"{counts[kind]} {kind}" for kind in KINDS if counts[kind])
-    outcome = ["Passed", "Failed", "Could not check"][comparison.exit_code]
+    outcome = ["Passed", "Failed", "Could not check"][result.exit_code]
     text = f"{outcome}: {len(worst)} of {counted(len(cases), 'case')} compared" + (f" ({tally})." if tally else ".")
 
-    left = [f"{name} (ran on neither side)" for name in comparison.never_ran]
+    left = [f"{name} (ran on neither side)" for name in result.never_ran]
     for kind, words in _UNCOMPARED.items():
-        of_kind = [one for one in verdicts if one.kind == kind and one.case.algorithm not in comparison.never_ran]
+        of_kind = [one for one in verdicts if one.kind == kind and one.case.algorithm not in result.never_ran]
         if whole := [one.case for one in of_kind if one.case not in worst]:
             left.append(f"{_named(whole, cases)} ({words})")
         if partly := [one for one in of_kind if one.case in worst]:
@@ -116,22 +116,22 @@ def headline(comparison: Comparison) -> str:
     if unsure := [one for one in verdicts if one.kind == "inconclusive"]:
         left.append(f"{_measures_of(unsure, cases)} (inconclusive)")
     timed = {one.case for one in verdicts if one.measure in COSTS}
-    if comparison.untimed:
-        left.append(f"time and memory ({comparison.untimed})")
+    if result.untimed:
+        left.append(f"time and memory ({result.untimed})")
     elif untimed := [case for case in worst if case not in timed]:
         left.append(f"time and memory of {_named(untimed, cases)} (its first split did not run)")
     elif timed and not any(one.measure.endswith("_bytes") for one in verdicts):
         left.append("memory (not measured on this system)")
-    if comparison.unused:
-        left.append(f"{listed(comparison.unused)} (imported by no case)")
+    if result.unused:
+        left.append(f"{listed(result.unused)} (imported by no case)")
     return one_line(f"{text} Not compared: {'; '.join(left)}." if left else text)
 
 
-def sentences(comparison: Comparison) -> list[str]:
+def sentences(result: CheckResult) -> list[str]:
     """The headline first."""
-    scores = {one.case: one for one in comparison.verdicts if _is_score(one)}
-    said = [headline(comparison)]
-    said += [f"{name} ran on neither side: {reason}" for name, reason in comparison.never_ran.items()]
+    scores = {one.case: one for one in result.verdicts if _is_score(one)}
+    said = [headline(result)]
+    said += [f"{name} ran on neither side: {reason}" for name, reason in result.never_ran.items()]
     if changed := [one.changed for one in scores.values() if one.changed != 0]:
         total = "Test predictions" if None in changed else counted(sum(filter(None, changed)), "test prediction")
         said.append(f"{total} changed in {counted(len(changed), 'case')}.")
@@ -141,20 +141,20 @@ def sentences(comparison: Comparison) -> list[str]:
         sizes = [size for size in moved.values() if size and not math.isnan(size)]
         by = f" by up to {max(sizes):.2g}" if sizes else ""
         said.append(f"Probabilities moved{by}, though the labels held, for {_named(moved, scores)}.")
-    if not comparison.strict and any(one.kind == "inconclusive" for one in comparison.verdicts):
+    if not result.strict and any(one.kind == "inconclusive" for one in result.verdicts):
         said.append("Inconclusive costs were too noisy or too near the tolerance to call, and fail only with --strict.")
-    if differences := [f"{name} {old} → {new}" for name, (old, new) in comparison.ingredients.items() if old != new]:
+    if differences := [f"{name} {old} → {new}" for name, (old, new) in result.ingredients.items() if old != new]:
         said.append(f"The sides differ in: {'; '.join(differences)}.")
-    if heard := warnings(comparison, "head").keys() - warnings(comparison, "base").keys():
+    if heard := warnings(result, "head").keys() - warnings(result, "base").keys():
         kinds = listed(f"{algorithm} ({category})" for algorithm, category in sorted(heard))
         said.append(f"Warnings on the head that the base does not record: {kinds}. The page has their text.")
     return [one_line(sentence) for sentence in said]
 
 
-def warnings(comparison: Comparison, side: str) -> dict[tuple[str, str], str]:
+def warnings(result: CheckResult, side: str) -> dict[tuple[str, str], str]:
     """By algorithm and category, the first one's text."""
     found: dict[tuple[str, str], str] = {}
-    for row in comparison.rows.get(side, []):
+    for row in result.rows.get(side, []):
         for line in row.get("warnings", "").splitlines():
             category, _, text = line.partition(": ")
             found.setdefault((row["algorithm"], category), text)

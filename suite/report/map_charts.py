@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from suite.analysis.answers import Analysis
-from suite.analysis.cases import BASELINE, COSTS, HEADLINE, Case, Part, Point, grouped
+from suite.analysis.cases import BASELINE, COSTS, HEADLINE, CaseSummary, Part, Point, grouped
 from suite.report import marks
 from suite.report.document import Chart, Panel
 from suite.report.marks import Axis, Record
@@ -71,7 +71,7 @@ def score_maps(analysis: Analysis) -> Chart:
     return Chart("Each algorithm over dimension and size", note, panels, columns=4)
 
 
-def _shaded(part: Part, points: Mapping[Case, Point], column: str) -> list[Record]:
+def _shaded(part: Part, points: Mapping[CaseSummary, Point], column: str) -> list[Record]:
     def depth(value: float) -> float:
         return math.log(max(value, 1e-9)) if column in COSTS else part.sign(column) * value
 

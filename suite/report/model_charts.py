@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suite.analysis.cases import Case, Part, grouped
+from suite.analysis.cases import CaseSummary, Part, grouped
 from suite.report import marks
 from suite.report.document import Chart, Panel
 from suite.report.marks import Axis, Record
@@ -12,7 +12,7 @@ from suite.report.wording import label, score, signed
 MOST_COLUMNS_SHOWN = 20
 
 
-def _stored(part: Part, name: str) -> dict[Case, list[np.ndarray]]:
+def _stored(part: Part, name: str) -> dict[CaseSummary, list[np.ndarray]]:
     """That array from each split, for the cases at the largest size that have it."""
     cases = drawn(case for cases in part.largest.values() for case in cases)
     found = {case: [arrays[name] for arrays in part.arrays(case) if name in arrays] for case in cases}

@@ -7,7 +7,7 @@ import numpy as np
 
 from suite.analysis import curves
 from suite.analysis.answers import Analysis
-from suite.analysis.cases import BASELINE, Case, Part, grouped
+from suite.analysis.cases import BASELINE, CaseSummary, Part, grouped
 from suite.analysis.thresholds import RATES, THRESHOLDS
 from suite.metrics import confusion
 from suite.report import marks
@@ -98,7 +98,7 @@ def confusions(analysis: Analysis) -> Chart:
     return Chart("Confusion matrices", note, panels, columns=4)
 
 
-def _matrix(case: Case, counts: np.ndarray, classes: list[str]) -> Spec:
+def _matrix(case: CaseSummary, counts: np.ndarray, classes: list[str]) -> Spec:
     shares, numbered = counts / counts.sum(axis=1, keepdims=True).clip(1), len(classes) <= MOST_NUMBERED_CLASSES
     records = []
     for true, said in np.argwhere((counts > 0) | numbered):

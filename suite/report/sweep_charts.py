@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from suite.analysis.answers import Analysis
-from suite.analysis.cases import AXES, BASELINE, COSTS, HEADLINE, Case, Part, grouped, has
+from suite.analysis.cases import AXES, BASELINE, COSTS, HEADLINE, CaseSummary, Part, grouped, has
 from suite.report import marks
 from suite.report.document import Chart, Panel, Spec
 from suite.report.marks import Axis, Record
@@ -19,7 +19,7 @@ LOG_FROM = 20
 ROW_KINDS = ["test rows", "training rows"]
 
 
-def drawn(cases: Iterable[Case]) -> list[Case]:
+def drawn(cases: Iterable[CaseSummary]) -> list[CaseSummary]:
     """Not the baseline, unless it is alone: it lies so far from the rest that it would squeeze them together."""
     done = [case for case in cases if len(case.done)]
     return [case for case in done if case.algorithm != BASELINE] or done
@@ -43,7 +43,7 @@ def bayes_level(part: Part, dataset: str, column: str) -> list[Spec]:
     return [] if limit is None else marks.level(limit, "Bayes limit")
 
 
-def measured(case: Case, column: str, x: Any, where: str) -> list[Record]:
+def measured(case: CaseSummary, column: str, x: Any, where: str) -> list[Record]:
     """A case as a point on a line. A mean that lacks a split is left out, so that like is joined to like."""
     estimate = case[column]
     if not case.complete(column) or (column.endswith("_seconds") and estimate.low <= 0):
@@ -87,7 +87,7 @@ def explorer(analysis: Analysis, is_main: bool) -> Chart:
     return Chart("Scores and costs over dimensions and sizes", note, panels)
 
 
-def _along(cases: Sequence[Case], axis: str, column: str) -> list[Record]:
+def _along(cases: Sequence[CaseSummary], axis: str, column: str) -> list[Record]:
     records = []
     for case in cases:
         records += measured(case, column, getattr(case, axis), size_text(axis, getattr(case, axis)))
@@ -172,12 +172,14 @@ def validation(part: Part) -> list[Chart]:
     return [_validation_curves(part, *names, {case: varied[case] for case in cases}) for names, cases in sweeps.items()]
 
 
-def _validation_curves(part: Part, algorithm: str, parameter: str, varied: Mapping[Case, dict[str, Any]]) -> Chart:
+def _validation_curves(
+    part: Part, algorithm: str, parameter: str, varied: Mapping[CaseSummary, dict[str, Any]]
+) -> Chart:
     x = _parameter_axis(parameter, [values[parameter] for values in varied.values()])
     names = {case: settings(dict(list(values.items())[1:])) or algorithm for case, values in varied.items()}
     key = algorithm_key([algorithm]) if algorithm in names.values() else numbered_key(names.values())
 
-    def points(cases: list[Case], column: str) -> list[Record]:
+    def points(cases: list[CaseSummary], column: str) -> list[Record]:
         records = []
         for case in cases:
             value = varied[case][parameter]

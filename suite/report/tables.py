@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import COSTS, HEADLINE, Case, Part, has
+from suite.analysis.cases import COSTS, HEADLINE, CaseSummary, Part, has
 from suite.analysis.intervals import Estimate
 from suite.analysis.replication import NEEDS_A_CAUSE, replication_table
 from suite.metrics import METRICS
@@ -17,7 +17,7 @@ from suite.results.schema import CALL_TIMES
 MOST_ROWS_UNFOLDED = 24
 
 
-def _ran(part: Part) -> list[Case]:
+def _ran(part: Part) -> list[CaseSummary]:
     return [case for cases in part.largest.values() for case in cases if len(case.done)]
 
 

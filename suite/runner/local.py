@@ -11,7 +11,7 @@ from functools import partial
 import cloudpickle
 
 from suite.algorithms.recipe import Recipe
-from suite.data.sample import Dataset
+from suite.data.dataset import Dataset
 from suite.data.splits import Prepared
 from suite.measure.case import Outcome
 from suite.runner import provenance, scoring, sources, work

@@ -49,8 +49,8 @@ class Measure:
 
     def scores(self, reply: Reply, method: str, y: Any, labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """One score for each entry of the reply. `labels` is `y` as positions in `classes`."""
-        if isinstance(self.scorer, MetricScorer) and self.scorer.beat:
-            self.scorer.beat()
+        if isinstance(self.scorer, MetricScorer) and self.scorer.sign_of_life:
+            self.scorer.sign_of_life()
         outputs = reply.outputs[method]
         if self.metric and method == "predict":
             counts = tally(labels, classes.searchsorted(reply.classes)[outputs], len(classes))

@@ -17,7 +17,7 @@ class MetricScorer:
     name: str | Metric
     """A built-in metric's name, or a metric itself."""
     average: Average = "macro"
-    beat: Callable[[], None] | None = None
+    sign_of_life: Callable[[], None] | None = None
     """Called whenever a fit has been scored, so that a time limit can apply to each fit of a search."""
     classes: tuple[str, ...] = ()
     """The label of each class number, for a user's own metric."""
@@ -30,8 +30,8 @@ class MetricScorer:
             raise InputError(f"average must be a class number, 'macro' or 'weighted', not {self.average!r}.")
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        if self.beat:
-            self.beat()
+        if self.sign_of_life:
+            self.sign_of_life()
         labels, known = np.asarray(y), np.asarray(estimator.classes_)
         if any(numbers.dtype.kind not in "iu" or numbers.min() < 0 for numbers in (labels, known)):
             raise InputError("MetricScorer needs labels that are class numbers from 0.")

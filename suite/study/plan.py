@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.algorithms.recipe import Recipe
 from suite.data.catalogue import DATASETS, open_all, open_dataset
+from suite.data.dataset import UNPREPARED, Cut, Dataset
 from suite.data.folds import Design
-from suite.data.sample import UNPREPARED, Cut, Dataset
 from suite.data.spec import DatasetSpec
 from suite.data.splits import Prepared
 from suite.errors import InputError, unknown

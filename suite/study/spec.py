@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from suite.algorithms.catalogue import ALGORITHMS
-from suite.data.sample import View
+from suite.data.dataset import View
 from suite.data.spec import DatasetSpec
 from suite.metrics import column_of
 from suite.results.further import MetricSpec

@@ -8,7 +8,7 @@ from typing import Any
 
 from suite.algorithms.catalogue import Algorithm
 from suite.algorithms.recipe import Recipe
-from suite.data.sample import Cut
+from suite.data.dataset import Cut
 from suite.measure.case import Settings
 from suite.results.schema import Case
 

@@ -6,7 +6,7 @@ from scipy.stats import ttest_ind
 
 from suite.compare.intervals import Pair, judge, trimmed_interval
 from suite.compare.sampling import LOOKS, PairResult, compare_costs
-from suite.compare.verdicts import Comparison
+from suite.compare.verdicts import CheckResult
 from suite.results.schema import Case
 from suite.study.tolerances import Overrides, Tolerances
 
@@ -148,7 +148,7 @@ def test_a_failure_while_timing_is_reported(side, verdict):
 
 def test_inconclusive_fails_only_when_strict():
     findings = Machine(0, slowdown=1.1, noise=0.3).check(cases=2)
-    assert [Comparison("", "", "", findings, strict).exit_code for strict in (False, True)] == [0, 1]
+    assert [CheckResult("", "", "", findings, strict).exit_code for strict in (False, True)] == [0, 1]
 
 
 def test_a_cost_that_cannot_be_measured_does_not_hide_the_others():

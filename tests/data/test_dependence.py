@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from suite.data.catalogue import open_dataset
+from suite.data.dataset import Cut
 from suite.data.folds import Design
-from suite.data.sample import Cut
 from suite.data.spec import DatasetSpec
 from suite.errors import InputError
 

@@ -4,9 +4,9 @@ from scipy import stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
 
+from suite.data.dataset import Cut
 from suite.data.folds import Design
 from suite.data.generators import GENERATORS, Generated
-from suite.data.sample import Cut
 
 
 def sample(name, size=4000, dimension=8, index=0, bayes_error=0.1):

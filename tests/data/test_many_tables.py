@@ -9,8 +9,8 @@ import pytest
 
 import suite
 from suite.data import catalogue
+from suite.data.dataset import Cut
 from suite.data.folds import Design
-from suite.data.sample import Cut
 from suite.data.stored import for_other_machines
 from suite.data.table_files import find_tables
 from suite.errors import InputError

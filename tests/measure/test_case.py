@@ -21,9 +21,9 @@ from sklearn.tree import DecisionTreeClassifier
 import suite
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.algorithms.recipe import Recipe, build
+from suite.data.dataset import Cut
 from suite.data.folds import Design
 from suite.data.generators import Generated
-from suite.data.sample import Cut
 from suite.data.splits import make_split
 from suite.measure import costs
 from suite.measure.case import Settings, Skipped, measure, ready
