@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock
 
-.PHONY: bench test test-oldest lint check baseline history example compare setup lock
+.PHONY: bench test test-slow test-oldest lint check baseline history example compare setup lock
 
 bench: setup
 	$(BIN)/clfbench run quick
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not slow and not network'
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -n 2 --dist worksteal -m 'slow or network'
 
 test-oldest: setup
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
@@ -37,8 +40,9 @@ history: setup
 
 example: bench
 	rm -rf reports/example
-	mkdir reports/example
-	cp -r reports/run-quick/report.md reports/run-quick/figures reports/example
+	mkdir -p reports/example/figures
+	cp reports/run-quick/report.md reports/example
+	cp reports/run-quick/figures/*.svg reports/example/figures
 
 compare: .venv/.dev
 	$(BIN)/python -m benchmarks.compare.speed $(if $(TELCO),--telco '$(TELCO)')

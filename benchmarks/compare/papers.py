@@ -25,8 +25,8 @@ MAIN_FIGURES = {
 HEADING = re.compile(r"^(?=#+ )", re.MULTILINE)
 FIGURE = re.compile(r"^!\[.*\]\(figures/.*\)\n*", re.MULTILINE)
 LINK_TO_TABLE = re.compile(r"^.*\]\((tables/[^)]*\.md)\).*\n", re.MULTILINE)
-DURATION = re.compile(r"^\| *Duration .*\n", re.MULTILINE)
-"""It is that of the last command, which may only have resumed the run."""
+DURATION = re.compile(r"^\| *The last command took .*\n", re.MULTILINE)
+"""That command may only have resumed the run."""
 EMPTY_PART = re.compile(r"^## .*\n+(?=## )", re.MULTILINE)
 
 

@@ -238,7 +238,8 @@ def tiny(work, options):
 def report(work, options):
     from_command = seconds(clfbench("run", "quick", "--no-report", "--out", work / "quick"))
     [drawing] = in_turns(3, clfbench("report", work / "quick"))
-    yield "quick: the report / the sweep", drawing, from_command, drawing / from_command, (0, 0.15)
+    yield "quick: seconds of `clfbench report`, beside the sweep's", drawing, from_command, drawing, (0, 5)
+    yield "quick: megabytes of the page", None, None, (work / "quick/index.html").stat().st_size / 1e6, (0, 2)
 
 
 def startup(work, options):

@@ -43,7 +43,7 @@ UNKNOWN_POWERS = {"fit_seconds": (1.25, 0.45), "predict_seconds": (0.4, 0.45)}
 GROWING_SHARES = np.linspace(0.18, 1, 40) ** 2
 """Of the time at the largest size. The rest is the fixed cost."""
 CLOCK_NOISE = 0.05
-TIME_MISFIT = 0.2
+TIME_MISFIT = 0.27
 """How far real times stray from the fitted curve at ten times the rows, as a natural logarithm."""
 
 

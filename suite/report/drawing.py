@@ -21,6 +21,7 @@ from suite.report.text import printable
 from suite.results.files import write_atomically
 
 MOST_PANELS = 24
+MOST_POINTS = 3000
 """In one file, which says so if it has to stop. The page has them all."""
 PARAMS = [{"name": "highlight", "value": None}, {"name": "interactive", "value": False}]
 
@@ -40,13 +41,22 @@ class Figure:
 
     @property
     def spec(self) -> Spec:
-        shown = self.panels[: MOST_PANELS - MOST_PANELS % self.columns]
+        shown = self._fitting()
         spec = {"concat": [panel.spec for panel in shown], "columns": self.columns, "params": PARAMS, "config": CONFIG}
         spec["resolve"] = {"scale": {"xOffset": "independent", "shape": "shared", "strokeDash": "shared"}}
         if len(shown) < len(self.panels):
             text = f"The first {len(shown)} of {len(self.panels):,} panels. index.html has them all."
             spec["title"] = {"text": text, "anchor": "start", "fontWeight": "normal"}
         return spec
+
+    def _fitting(self) -> list[Panel]:
+        """Whole rows of panels, until there are enough panels or points."""
+        shown: list[Panel] = []
+        while len(shown) < min(len(self.panels), MOST_PANELS):
+            if sum(len(panel.spec["data"]["values"]) for panel in shown) > MOST_POINTS:
+                break
+            shown += self.panels[len(shown) : len(shown) + self.columns]
+        return shown
 
 
 def figures(chart: Chart) -> list[Figure]:

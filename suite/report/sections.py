@@ -211,7 +211,7 @@ def _provenance(run: Run) -> Section:
         "Workers": facts.workers,
         "Threads for each fit": facts.threads,
         "Seed": facts.study.get("seed"),
-        "Duration": facts.seconds and seconds(facts.seconds),
+        "The last command took": facts.seconds and seconds(facts.seconds),
     }
     rows = [[name, str(value)] for name, value in items.items() if value not in (None, "")]
     return Section("run", "The run", [], [Table.of_text("run", "Where it ran", ["Item", "Value"], rows)])

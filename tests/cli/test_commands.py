@@ -7,6 +7,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+
+import suite
 from typer.testing import CliRunner
 
 from suite.algorithms.catalogue import ALGORITHMS
@@ -102,3 +104,21 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 )
 def test_imports_stay_light(code, spared):
     subprocess.run([sys.executable, "-c", f"{code}; import sys; assert {spared!r} not in sys.modules"], check=True)
+
+
+def test_a_dry_run_counts_only_the_fits_that_a_run_makes(clfbench, tmp_path):
+    options = ["--algorithms", "qda,lda", "--datasets", "gaussians", "--dimensions", "2,32", "--samples", "20"]
+    planned = clfbench("run", *options, "--dry-run").stdout
+    assert "skipped: 5 fits of qda, where a class has too few training rows" in planned
+    assert "In all: 3 cases, 15 fits" in planned
+    assert clfbench("run", *options, "--no-report", "--out", "out").returncode == 0
+    assert (suite.load(tmp_path / "out").rows["status"] == "ok").sum() == 15
+
+
+def test_runs_are_merged_and_ranked_by_another_metric(clfbench, tmp_path):
+    for name in ("lda", "tree"):
+        suite.run(algorithms=[name], datasets=["wine"], out=tmp_path / name, report=False, workers=1)
+    shown = clfbench("report", "lda", "tree", "--metric", "f1_macro", "--out", "both")
+    assert shown.returncode == 0, shown.stderr
+    assert "lda" in shown.stdout and "tree" in shown.stdout and "f1_macro" in shown.stdout
+    assert (tmp_path / "both/tables/summary-wine.csv").read_text().count("\n") == 3

@@ -111,6 +111,9 @@ def test_algorithms_are_hidden_highlighted_and_hovered_over(visit, swept):
     mean = rows[rows["algorithm"] == NASTY]["balanced_accuracy"].mean()
     assert tip.text_content().startswith(f"{SHOWN}, 2 dimensions: balanced accuracy {mean:.3f} (0.")
     assert page.locator("img").count() == 0
+    assert not any(
+        "\x07" in path.read_text() for path in (swept / "index.html", *swept.rglob("*.svg"), swept / "report.md")
+    )
 
 
 def test_tables_sort_and_controls_work_from_the_keyboard(visit, swept):

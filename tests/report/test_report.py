@@ -83,6 +83,11 @@ def test_every_table_compiles_and_fits_an_articles_page(report, tmp_path):
     assert "Output written" in log and "Overfull" not in log
 
 
+def test_one_worker_starts_no_process(bare, tmp_path, monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", None)
+    assert write_report(bare, tmp_path, workers=1).exists()
+
+
 def test_a_new_report_removes_only_its_own_old_files(bare, tmp_path):
     write_report(bare, tmp_path)
     (tmp_path / "figures/mine.svg").write_text("mine")
