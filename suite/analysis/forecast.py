@@ -43,7 +43,7 @@ UNKNOWN_POWERS = {"fit_seconds": (1.25, 0.45), "predict_seconds": (0.4, 0.45)}
 GROWING_SHARES = np.linspace(0.18, 1, 40) ** 2
 """Of the time at the largest size. The rest is the fixed cost."""
 CLOCK_NOISE = 0.05
-TIME_MISFIT = 0.27
+TIME_MISFIT = {"fit_seconds": 0.27, "predict_seconds": 0.36}
 """How far real times stray from the fitted curve at ten times the rows, as a natural logarithm."""
 
 
@@ -81,7 +81,7 @@ def _forecast(part: Part, cases: list[CaseSummary], column: str) -> list[Estimat
         seconds = np.array([case[column].value for case in cases])
         built_in = part.built_in(cases[0].algorithm)
         powers = KNOWN_POWERS.get(built_in, USUAL_POWERS) if built_in else UNKNOWN_POWERS
-        return time_forecast(sizes, seconds, powers[column]) if (seconds > 0).all() else []
+        return time_forecast(sizes, seconds, powers[column], TIME_MISFIT[column]) if (seconds > 0).all() else []
     sign, (floor, ceiling) = part.sign(column), part.bounds(column)
     ceiling = part.bayes_limit(cases[0].dataset, column) or ceiling
     gains = sign * np.array([part.values(case, column) for case in cases])
@@ -106,7 +106,7 @@ def _weights(logs: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def time_forecast(sizes: np.ndarray, seconds: np.ndarray, power: tuple[float, float]) -> list[Estimate]:
+def time_forecast(sizes: np.ndarray, seconds: np.ndarray, power: tuple[float, float], misfit: float) -> list[Estimate]:
     """From a + b·n^k, averaged over every k and every share of fixed cost by how well each fits.
 
     `sizes` are shares of the largest. `power` is the k to expect, and its standard deviation.
@@ -121,7 +121,7 @@ def time_forecast(sizes: np.ndarray, seconds: np.ndarray, power: tuple[float, fl
     found = []
     for factor, logs in zip(FACTORS, np.moveaxis(levels + curves[..., len(sizes) :], -1, 0), strict=True):
         mean = (weights * logs).sum()
-        margin = Z * np.sqrt((weights * (logs - mean) ** 2).sum() + noise + (TIME_MISFIT * np.log10(factor)) ** 2)
+        margin = Z * np.sqrt((weights * (logs - mean) ** 2).sum() + noise + (misfit * np.log10(factor)) ** 2)
         found.append(Estimate(*np.exp([mean, mean - margin, mean + margin]).tolist()))
     return found
 

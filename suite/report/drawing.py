@@ -85,7 +85,7 @@ def packed(chart: Chart) -> str:
         for panel in chart.panels
     ]
     text = msgspec.json.encode({"panels": panels, "config": CONFIG})
-    return b64encode(gzip.compress(text, compresslevel=6, mtime=0)).decode()
+    return b64encode(gzip.compress(text, compresslevel=9, mtime=0)).decode()
 
 
 @cache

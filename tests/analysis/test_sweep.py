@@ -65,7 +65,7 @@ def test_a_level_counts_as_reached_once_the_curve_stays_there():
 @pytest.mark.parametrize(("fixed", "power"), [(0, 1), (0.5, 1), (0, 2), (0.3, 1.6)])
 def test_time_forecasts_allow_for_a_fixed_cost(fixed, power):
     sizes = np.array([1 / 8, 1 / 4, 1 / 2, 1])
-    _, (value, low, high) = time_forecast(sizes, fixed + (1 - fixed) * sizes**power, UNKNOWN_POWERS["fit_seconds"])
+    _, (value, low, high) = time_forecast(sizes, fixed + (1 - fixed) * sizes**power, UNKNOWN_POWERS["fit_seconds"], 0.1)
     truth = fixed + (1 - fixed) * 10**power
     assert low < truth < high
     assert truth / 1.6 < value < truth * 1.6
