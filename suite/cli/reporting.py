@@ -5,11 +5,9 @@ from pathlib import Path
 
 from suite.analysis.answers import Analysis, analyse
 from suite.cli import terminal
-from suite.compare.history import review
 from suite.errors import InputError
 from suite.report import write_report
 from suite.report.findings import findings, has_many_datasets
-from suite.report.history_findings import history_findings
 from suite.report.ranking_tables import leaderboards, mean_ranks
 from suite.results import folder, pytest_benchmark
 from suite.results.files import locked
@@ -20,6 +18,10 @@ from suite.scaffold.layout import output_folder
 
 
 def report(sources: list[Path], out: Path | None, metric: str | None, reach: float | None) -> None:
+    # These import asv, which `clfbench run --no-report` can do without.
+    from suite.compare.history import review
+    from suite.report.history_findings import history_findings
+
     for source in sources:
         if not source.exists():
             raise InputError(f"There is no file or folder {source}.")

@@ -75,7 +75,7 @@ def algorithm_key(names: Iterable[str]) -> Key:
 
 def _colour_of(name: str) -> str:
     number = zlib.crc32(name.encode(errors="replace"))
-    return _hex(colorsys.hls_to_rgb(number % 360 / 360, 0.3 + number // 360 % 20 / 100, 0.85))
+    return _hex(colorsys.hls_to_rgb(number % 360 / 360, 0.28 + number // 360 % 18 / 100, 0.65))
 
 
 def numbered_key(names: Iterable[str]) -> Key:

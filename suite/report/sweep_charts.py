@@ -104,7 +104,7 @@ def _on_training_rows(records: list[Record]) -> list[Record]:
 
 
 def learning(part: Part) -> Chart:
-    panels, key = list[Panel](), key_of(part)
+    panels, key = [], key_of(part)
     for dataset in part.grids:
         lines = part.main_lines(dataset, "n_samples")
         for name in (name for name in lines if name in key and has(lines[name], "train_score")):
@@ -113,12 +113,9 @@ def learning(part: Part) -> Chart:
             x, y = size_axis("n_samples", (record["x"] for record in records)), marks.axis_of(part.metric)
             title = [name, f"{dataset}, {size_text('n_features', lines[name][-1].n_features)}"]
             spec = marks.lines(title, records, x, y, key, bayes_level(part, dataset, part.metric), ROW_KINDS)
-            is_first = not panels or panels[0].dataset == dataset
-            panels.append(
-                Panel(marks.sized(spec, 190, 130), dataset, algorithm=name, file="learning" if is_first else "")
-            )
+            panels.append(Panel(marks.sized(spec, 190, 130), dataset, algorithm=name, file="learning"))
     note = "A wide gap between the training rows and the test rows is a sign of overfitting."
-    return Chart("Learning curves", note, panels, columns=4, folded=len({panel.dataset for panel in panels}) > 1)
+    return Chart("Learning curves", note, panels, columns=min(len(key), 4), folded=len(part.grids) > 1)
 
 
 def forecast(analysis: Analysis) -> Chart:
