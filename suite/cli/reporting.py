@@ -41,8 +41,10 @@ def report(sources: list[Path], out: Path | None, metric: str | None, reach: flo
         if metric:
             run = ranked_by(run, metric)
         analyses = analyse(run, reach)
-        terminal.say(*history_findings(review(run)))
-        show_answers(run, analyses)
+        if moved := history_findings(review(run)):
+            terminal.say(*moved, "", *findings(run, analyses))
+        else:
+            show_answers(run, analyses)
         with locked(target) as output:
             terminal.say(f"Report: {write_report(run, target, analyses)}")
             terminal.kept(output.kept)

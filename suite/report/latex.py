@@ -1,6 +1,7 @@
 """Tables as LaTeX that fits an article's page and compiles with any text in it."""
 
 import unicodedata
+from collections.abc import Iterable
 
 from suite.report.document import Table
 from suite.report.text import one_line
@@ -8,7 +9,12 @@ from suite.report.text import one_line
 ROWS_ON_A_PAGE = 40
 PROSE_FROM = 36
 """The length of a cell's text from which its column wraps."""
+PROSE = "p{6cm}"
 PROSE_LINE = 30
+WIDEST = 145
+"""In characters. A wider table would be scaled down past reading, so it is cut into several."""
+NAMING_COLUMNS = 2
+"""How many of the first columns each of those repeats."""
 
 _SIGNS = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -42,30 +48,51 @@ def escaped(text: str) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A long table comes in pieces of a page each, and a wide one is scaled down to the line."""
-    sides = []
-    for is_numeric, texts in zip(table.numeric, zip(*table.rows, strict=True), strict=True):
-        sides.append("r" if is_numeric else "p{6cm}" if max(map(len, texts)) >= PROSE_FROM else "l")
-    pages: list[list[str]] = [[]]
+    """A long or wide table comes in pieces, each scaled down to the line if it needs to be."""
+    longest = [max(map(len, texts)) for texts in zip(table.header, *table.rows, strict=True)]
+    sides = ["r" if is_numeric else "l" for is_numeric in table.numeric]
+    sides = [
+        PROSE if side == "l" and length >= PROSE_FROM else side for side, length in zip(sides, longest, strict=True)
+    ]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for columns in _column_groups([min(length, PROSE_FROM) + 2 for length in longest]):
+        header = _line(escaped(table.header[column]) for column in columns)
+        for rows in _pages(table, [column for column in columns if sides[column] == PROSE]):
+            lines.append(r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%")
+            lines += [rf"\begin{{tabular}}{{{''.join(sides[column] for column in columns)}}}", r"\toprule"]
+            lines += [header, r"\midrule"]
+            lines += [_line(_cell(table, row, column) for column in columns) for row in rows]
+            lines += [r"\bottomrule", r"\end{tabular}}\par\medskip", ""]
+    return "\n".join(lines)
+
+
+def _column_groups(widths: list[int]) -> list[list[int]]:
+    naming = list(range(min(NAMING_COLUMNS, len(widths))))
+    groups = [[*naming]]
+    for column in range(len(naming), len(widths)):
+        if groups[-1] != naming and sum(widths[each] for each in (*groups[-1], column)) > WIDEST:
+            groups.append([*naming])
+        groups[-1].append(column)
+    return groups
+
+
+def _pages(table: Table, prose_columns: list[int]) -> list[list[int]]:
+    pages: list[list[int]] = [[]]
     room = ROWS_ON_A_PAGE
     for number, row in enumerate(table.rows):
-        height = 1 + max(len(text) // PROSE_LINE if "p" in side else 0 for text, side in zip(row, sides, strict=True))
+        height = 1 + max((len(row[column]) // PROSE_LINE for column in prose_columns), default=0)
         if height > room and pages[-1]:
             pages.append([])
             room = ROWS_ON_A_PAGE
         room -= height
-        cells = [
-            rf"\textbf{{{escaped(text)}}}" if (number, at) in table.bold else escaped(text)
-            for at, text in enumerate(row)
-        ]
-        pages[-1].append(_line(cells))
-    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for page in pages:
-        lines += [r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
-        lines += [rf"\begin{{tabular}}{{{''.join(sides)}}}", r"\toprule", _line(list(map(escaped, table.header)))]
-        lines += [r"\midrule", *page, r"\bottomrule", r"\end{tabular}}\par\medskip", ""]
-    return "\n".join(lines)
+        pages[-1].append(number)
+    return pages
 
 
-def _line(cells: list[str]) -> str:
+def _cell(table: Table, row: int, column: int) -> str:
+    text = escaped(table.rows[row][column])
+    return rf"\textbf{{{text}}}" if (row, column) in table.bold else text
+
+
+def _line(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"

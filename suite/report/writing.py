@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from joblib import cpu_count
 
-from suite.analysis import forecast, history
+from suite.analysis import forecast
 from suite.analysis.answers import Analysis, analyse
 from suite.analysis.replication import replication_table
 from suite.compare.history import Review, review
@@ -57,8 +57,9 @@ def write(run: Run, out: Path, analyses: list[Analysis] | None, workers: int | N
 def _title(run: Run) -> str:
     rows = run.rows if run.others is None or len(run.rows) else run.others
     if "commit" in rows:
-        steps = [counted(rows["commit"].nunique(), "commit"), counted(rows["environment"].nunique(), "environment")]
-        return f"{'What changed over' if history.series(rows) else 'Results of'} {listed(steps)}"
+        counts = {name: rows[name].nunique() for name in ("commit", "environment")}
+        steps = [counted(count, name) for name, count in counts.items() if count > 1]
+        return f"What changed over {listed(steps)}" if steps else f"Results of commit {rows['commit'].iloc[0][:8]}"
     title = (run.facts.parts.get(MAIN) or PartFacts()).title or run.facts.name
     return f"{title} (partial)" if run.facts.partial else title
 
