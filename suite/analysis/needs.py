@@ -65,9 +65,9 @@ def _telling_level(curves: Sequence[np.ndarray]) -> float | None:
         return None
     starts, ends = np.array([curve[0] for curve in curves]), np.array([curve[-1] for curve in curves])
     levels = sorted({float(f"{value:.2g}") for value in np.concatenate(curves)}, reverse=True)
+    levels = [level for level in levels if level >= (starts.min() + ends.max()) / 2]  # A poor score is no aim.
     crossed = {level: np.count_nonzero((starts < level) & (level <= ends)) for level in levels}
-    best = max(crossed, key=crossed.__getitem__)
-    return best if crossed[best] else None
+    return max(crossed, key=crossed.__getitem__) if any(crossed.values()) else None
 
 
 def fewest_columns(part: Part, rankings: list[Ranking]) -> pd.DataFrame:

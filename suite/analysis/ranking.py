@@ -17,7 +17,7 @@ LABEL_METRIC = "balanced_accuracy"
 TOLERATED_LOSS = 0.02
 CHEAPER = 2
 """How many times as fast an algorithm must be to count as cheaper, so that noise in the clock recommends nothing."""
-_AT_CHANCE_WHEN_CONSTANT = ("accuracy", "balanced_accuracy", "auc")
+_AT_CHANCE_WHEN_CONSTANT = ("accuracy", "balanced_accuracy", "auc", "mcc")
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,12 @@ def _metric(part: Part, dataset: str, cases: list[CaseSummary]) -> str:
 
 
 def _baseline_metric(metric: str) -> str:
-    """A coin has a better F1 than a constant answer, so beating that answer on F1 would show nothing."""
+    """A coin has a better F1 than a constant answer, so beating that answer on F1 would show nothing.
+
+    It also has a slightly better average precision. AUC judges the same order of the rows, and gives both 0.5.
+    """
+    if metric == "average_precision":
+        return "auc"
     return metric if metric in _AT_CHANCE_WHEN_CONSTANT else LABEL_METRIC
 
 

@@ -115,7 +115,7 @@ def _fewest_columns(analysis: Analysis, dataset: str) -> Finding | None:
         return None
     text = (
         f"On {dataset}, no smaller set of features is shown to lose at most {SMALL_LOSS} in {metric}: with {features}, "
-        f"{row['algorithm']}'s changes by {signed(-row['loss'])}, and could lose up to {score(row['most_loss'])}."
+        f"{row['algorithm']} could lose up to {score(row['most_loss'])}."
     )
     return Finding(text, 0)
 

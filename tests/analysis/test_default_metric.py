@@ -131,3 +131,12 @@ def test_pooling_equal_test_sets_is_scikit_learns_score_on_all_their_rows():
     assert pooled(hits, rows).mean() == pytest.approx(balanced_accuracy_score(labels.ravel(), predicted.ravel()))
     assert not need_pooling(np.array([[50, 50, 1], [50, 50, 0], [50, 50, 0]]))
     assert np.isnan(pooled(hits[:2], rows[:2])).all()
+
+
+def test_a_model_that_never_predicts_a_rare_class_still_beats_majority_in_average_precision():
+    random = np.random.default_rng(0)
+    labels = 1 * (random.random(4000) < 0.03)
+    features = random.normal(size=(4000, 2)) + 0.6 * labels[:, None]
+    results = suite.benchmark(features, labels, algorithms=["lda", "majority"], metric="average_precision", workers=1)
+    assert results.rows["recall"].max() == 0
+    assert results.leaderboard()[["verdict", "against_baseline"]].values.tolist() == [["best", "better"], ["worse", ""]]

@@ -31,10 +31,11 @@ def test_format_1_opens_whole(tmp_path):
     for row in run.rows.query("status == 'ok'").itertuples():
         arrays = run.arrays[row.key]
         assert np.mean(arrays["labels"] == arrays["predicted"]) == row.accuracy
-    renewed = baseline_of(run).entries
+    stored, renewed = read_baseline(FORMAT_1 / "baseline.json").entries, baseline_of(run).entries
+    metrics_then = {name for entry in stored for name in entry.scores}
     for entry in renewed:
-        entry.scores = {name: score for name, score in entry.scores.items() if name not in ("average_precision", "mcc")}
-    assert read_baseline(FORMAT_1 / "baseline.json").entries == renewed
+        entry.scores = {name: score for name, score in entry.scores.items() if name in metrics_then}
+    assert stored == renewed
     assert "knn" in write_report(run, tmp_path).read_text("utf-8").lower()
 
 
