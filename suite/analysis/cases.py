@@ -14,7 +14,7 @@ from suite.analysis import recalls
 from suite.analysis.history import newest
 from suite.analysis.intervals import Estimate, binomial, mean_variance, resolved, t_margin
 from suite.metrics import tally
-from suite.results.schema import CASE, COLUMNS, MAIN, DatasetFacts, PartFacts, Run, Scheme
+from suite.results.schema import CASE, COLUMNS, MAIN, NOT_NEEDED, DatasetFacts, PartFacts, Run, Scheme
 
 BASELINE = "majority"
 MEASURES = [name for name, kind in COLUMNS.items() if kind is float]
@@ -43,6 +43,8 @@ class CaseSummary:
     """Measures × (value, low, high, splits with a value)."""
     places: Mapping[str, int]
     """Each measure's row in `summary`."""
+    raced: bool = False
+    """Whether a race stopped it before its last split."""
 
     def __getitem__(self, column: str) -> Estimate:
         """A score's mean and 95% interval, or a cost's median and range."""
@@ -56,6 +58,10 @@ class CaseSummary:
 
     def complete(self, column: str) -> bool:
         return self.count(column) == self.planned
+
+    def drawable(self, column: str) -> bool:
+        """Complete, or short only of the splits that a race did not need."""
+        return self.complete(column) or (self.raced and self.count(column) == len(self.done) > 0)
 
     @property
     def seconds(self) -> float:
@@ -120,6 +126,29 @@ class Part:
             return 0, 1
         metric = self.run.facts.metric(self.metric if column in _IN_THE_PARTS_METRIC else column)
         return -np.inf if metric.low is None else metric.low, np.inf if metric.high is None else metric.high
+
+    def unit(self, dataset: str, metric: str) -> float:
+        """What counts as 1 for a metric, in rules such as "loses at most 0.01". A cost has its largest mean score."""
+        return self._units.get((dataset, metric), 1.0)
+
+    @cached_property
+    def _units(self) -> dict[tuple[str, str], float]:
+        units = {}
+        for metric in self.run.facts.metrics:
+            floor, ceiling = self.bounds(metric)
+            means = self.rows.groupby(["dataset", "algorithm"])[metric].mean()
+            for dataset, largest in means.abs().groupby(level="dataset").max().items():
+                if np.isfinite(ceiling - floor):
+                    units[str(dataset), metric] = ceiling - floor
+                elif largest > 0:
+                    units[str(dataset), metric] = float(largest)
+        return units
+
+    def trains_on_more(self, dataset: str, n_samples: int) -> bool:
+        """Whether this size is only the first split's: in time order, each later one trains on all earlier rows."""
+        study = self.run.facts.study
+        asked = study.get("part", {}).get(self.name, study).get("samples") or []
+        return self.scheme(dataset) == "time" and n_samples not in asked
 
     def bayes_limit(self, dataset: str, metric: str) -> float | None:
         """The best score that any classifier can expect, where it is known: for two normal classes of equal size."""
@@ -208,7 +237,7 @@ class Part:
         places = grouped(np.argsort(columns["split"], kind="stable").tolist(), keys.__getitem__)
         number = {key: index for index, key in enumerate(dict.fromkeys(keys))}
         summaries = self._summaries(np.array([number[key] for key in keys]), list(number))
-        status = columns["status"].tolist()
+        status, reason = columns["status"].tolist(), columns["reason"].tolist()
         measures = {name: place for place, name in enumerate(self.measures)}
         return [
             CaseSummary(
@@ -218,6 +247,7 @@ class Part:
                 done=np.array([row for row in places[key] if status[row] == "ok"], dtype=int),
                 summary=summary,
                 places=measures,
+                raced=any(reason[row] == NOT_NEEDED for row in places[key]),
             )
             for key, summary in zip(number, summaries, strict=True)
         ]
@@ -234,7 +264,10 @@ class Part:
         )
         n_test = pd.Series(columns["n_test"], dtype=float).groupby(numbers).mean().to_numpy()
         overlap = np.array([self.overlap(key[0], rows, key[-1]) for key, rows in zip(keys, n_test, strict=True)])
-        variance = resolved(variance, n_test[:, None])
+        metrics = [self.metric if name in _IN_THE_PARTS_METRIC else name for name in self.measures]
+        units = {dataset: [self.unit(dataset, name) for name in metrics] for dataset in {key[0] for key in keys}}
+        squared_units = np.array([units[key[0]] for key in keys]) ** 2
+        variance = squared_units * resolved(variance / squared_units, n_test[:, None])
         margin = t_margin(np.sqrt(mean_variance(variance, count.clip(1), overlap[:, None])), count - 1)
         floors, ceilings = np.array([self.bounds(name) for name in self.measures]).T
         low, high = np.maximum(mean - margin, floors), np.minimum(mean + margin, ceilings)
@@ -269,7 +302,7 @@ class Part:
         found = {}
         for dataset, cases in self.plain.items():
             done = [case for case in cases if len(case.done)]
-            points = grouped(done, self._points(done).__getitem__)
+            points = grouped(done, self._points(cases).__getitem__)
             if points:
                 found[dataset] = dict(sorted(points.items(), key=lambda pair: pair[0]))
         return found
@@ -291,7 +324,8 @@ class Part:
         """
         other = other_axis(axis)
         grid = self.grids.get(dataset, {})
-        slices = grouped(grid, lambda point: getattr(point, other))
+        points = [point for point in grid if axis == "n_features" or not self.trains_on_more(dataset, point.n_samples)]
+        slices = grouped(points, lambda point: getattr(point, other))
         found = {}
         for held in sorted(slices, key=lambda held: (len(slices[held]), held), reverse=True):
             if len(slices[held]) > 1:

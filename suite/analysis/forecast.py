@@ -84,15 +84,16 @@ def _forecast(part: Part, cases: list[CaseSummary], column: str) -> list[Estimat
         return time_forecast(sizes, seconds, powers[column], TIME_MISFIT[column]) if (seconds > 0).all() else []
     sign, (floor, ceiling) = part.sign(column), part.bounds(column)
     ceiling = part.bayes_limit(cases[0].dataset, column) or ceiling
-    gains = sign * np.array([part.values(case, column) for case in cases])
+    unit = part.unit(cases[0].dataset, column)
+    gains = sign * np.array([part.values(case, column) for case in cases]) / unit
     n_test = float(part.values(cases[-1], "n_test").mean())
     overlap = part.overlap(cases[0].dataset, n_test, cases[-1].n_samples)
     found = []
-    room = max((ceiling if sign > 0 else -floor) - gains[-1].mean(), 1e-9)
+    room = max((ceiling if sign > 0 else -floor) / unit - gains[-1].mean(), 1e-9)
     for gain in score_forecast(
         sizes, gains, n_test, overlap, room if np.isfinite(room) else np.abs(gains).max() + 1e-9
     ):
-        value, *ends = np.clip(sign * np.array(gain), floor, ceiling).tolist()
+        value, *ends = np.clip(sign * unit * np.array(gain), floor, ceiling).tolist()
         found.append(Estimate(value, min(ends), max(ends)))
     return found
 

@@ -1,5 +1,6 @@
 """The gaps between cases on one dataset, measured from their scores and stored predictions."""
 
+from dataclasses import replace
 from math import isfinite, nan
 
 import numpy as np
@@ -53,10 +54,11 @@ class Gaps:
             return [Gap(nan, nan, nan)]
         overlap = self._part.overlap(self._dataset, n_test, case.n_samples)
         design = self._scheme, overlap, n_test * self._evenness(metric)
-        tests = [paired_gap(gaps, *design, terms, is_auc=metric == "auc")]
+        unit = self._part.unit(self._dataset, metric)
+        tests = [paired_gap(gaps / unit, *design, terms, is_auc=metric == "auc")]
         if rows_per_group(self._facts) >= NEARLY_INDEPENDENT:
-            tests.append(paired_gap(gaps, *design))
-        return tests
+            tests.append(paired_gap(gaps / unit, *design))
+        return [replace(test, mean=test.mean * unit, error=test.error * unit) for test in tests]
 
     def _evenness(self, metric: str) -> float:
         """Where two classes weigh the same, a row of the rarer is worth as much as in a smaller, balanced table."""

@@ -51,7 +51,7 @@ def _measured(case: CaseSummary, metric: str) -> dict[str, Any]:
 
 
 def _verdicts(ranking: Ranking, standing: Standing) -> dict[str, Any]:
-    found: dict[str, Any] = {"verdict": "highest" if ranking.at_chance else "best"}
+    found: dict[str, Any] = {"verdict": "highest" if ranking.at_chance or ranking.passed_over else "best"}
     if standing.behind:
         found["verdict"] = verdict(standing.behind.reversed())
     if standing.over_baseline:
@@ -61,6 +61,8 @@ def _verdicts(ranking: Ranking, standing: Standing) -> dict[str, Any]:
 
 
 def _why_unranked(part: Part, case: CaseSummary, metric: str) -> str:
+    if case.raced:
+        return "stopped by the race"
     if case.status == "ok" and case.algorithm in part.facts.saved:
         return "saved, not ranked"
     if case.status == "ok" and not case.count(metric):

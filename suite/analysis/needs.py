@@ -11,6 +11,7 @@ from suite.analysis.comparisons import Comparison
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import ALPHA
 from suite.analysis.ranking import Ranking
+from suite.errors import InputError
 
 SMALL_LOSS = 0.01
 ROWS_COLUMNS = [
@@ -30,6 +31,9 @@ def rows_needed(part: Part, metrics: Mapping[str, str], target: float | None = N
     rows = []
     for dataset in part.grids:
         metric, sign = metrics[dataset], part.sign(metrics[dataset])
+        floor, ceiling = part.bounds(metric)
+        if target is not None and not floor <= target <= ceiling:
+            raise InputError(f"--reach must be a value of {metric}, from {floor:g} to {ceiling:g}, not {target:g}.")
         curves = {}
         for dimension, lines in sorted(part.lines(dataset, "n_samples").items()):
             for algorithm, line in lines.items():
@@ -86,10 +90,14 @@ def fewest_columns(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
         for case in reversed(line):
             if case.n_features < best.n_features and case.complete(metric):
                 loss, _, most = gaps.lead(best, case, metric).interval(2 * ALPHA)
-                shown = shown and bool(most <= SMALL_LOSS)
+                shown = shown and bool(most <= small_loss(part, dataset, metric))
                 sizes = [case.n_features, best.n_features]
                 rows.append([dataset, metric, best.algorithm, *sizes, loss, most, shown, _columns_kept(part, case)])
     return pd.DataFrame(rows, columns=FEWEST_COLUMNS)
+
+
+def small_loss(part: Part, dataset: str, metric: str) -> float:
+    return float(f"{SMALL_LOSS * part.unit(dataset, metric):.2g}")
 
 
 def _columns_kept(part: Part, case: CaseSummary) -> list[str]:

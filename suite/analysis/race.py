@@ -9,10 +9,7 @@ import numpy as np
 from suite.analysis.cases import BASELINE, CaseSummary, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.gaps import Gaps
-from suite.results.schema import PENDING, MetricFacts
-
-NOT_NEEDED = "not needed: the race showed it to be worse"
-"""The reason of a row that a race skipped."""
+from suite.results.schema import NOT_NEEDED, PENDING, MetricFacts
 
 FIRST_SHARE = 0.6
 """Of the 5% risk of stopping the best algorithm, what the first look spends. The later looks share the rest."""

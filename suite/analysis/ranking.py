@@ -9,7 +9,7 @@ from suite.analysis.comparisons import Comparison, holm, with_the_best
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import Estimate
 from suite.analysis.paired import Gap
-from suite.analysis.race import NOT_NEEDED, Stop, first_splits, stops_among
+from suite.analysis.race import Stop, first_splits, stops_among
 from suite.results.schema import DatasetFacts, PartFacts
 
 LABEL_METRIC = "balanced_accuracy"
@@ -53,6 +53,13 @@ class Ranking:
     label_only: list[Standing] = field(default_factory=list)
     """In a ranking by AUC, those that have none. Their scores and gaps are in LABEL_METRIC."""
     unranked: list[CaseSummary] = field(default_factory=list)
+    unit: float = 1
+    """Of the metric, as in `Part.unit`."""
+
+    @property
+    def passed_over(self) -> list[CaseSummary]:
+        """Those that a race by another metric stopped, and that could be the best by this one."""
+        return [case for case in self.unranked if case.raced]
 
     @property
     def baseline_metric(self) -> str:
@@ -85,7 +92,7 @@ class Ranking:
             for other in self.standings
             if other.behind
             and not other.stop
-            and other.behind.interval.high <= TOLERATED_LOSS
+            and other.behind.interval.high <= TOLERATED_LOSS * self.unit
             and other.case.seconds * CHEAPER <= self.standings[0].case.seconds
             and other.case.algorithm != BASELINE
             and (other.over_baseline is None or other.beats_baseline)
@@ -165,12 +172,19 @@ def rank(part: Part, dataset: str, cases: list[CaseSummary], metric: str) -> Ran
 
     listed = [best, *_by_score(part, [*ranked[1:], *stops], metric)]
     unranked = [case for case in cases if case not in metrics and case not in stops]
-    return Ranking(dataset, metric, standings(listed, metric), standings(label_only, LABEL_METRIC), unranked)
+    return Ranking(
+        dataset,
+        metric,
+        standings(listed, metric),
+        standings(label_only, LABEL_METRIC),
+        unranked,
+        part.unit(dataset, metric),
+    )
 
 
 def _stops(part: Part, cases: list[CaseSummary], metric: str) -> dict[CaseSummary, Stop]:
     """The cases that a race cut short, if their rows show them to be worse by this metric too."""
-    if not (part.rows["reason"] == NOT_NEEDED).any():
+    if not any(case.raced for case in cases):
         return {}
     stops = stops_among(part, cases, metric)
     return {case: stops[case.algorithm] for case in cases if case.algorithm in stops and case.status != "ok"}

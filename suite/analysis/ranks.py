@@ -132,5 +132,7 @@ def score_spreads(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
             values = values[np.isfinite(values)]
             spread = values.std(ddof=1) if len(values) > 1 else np.nan
             is_best = round(one.score.value - ranking.standings[0].score.value, 12) == 0
-            rows.append([ranking.dataset, ranking.metric, one.case.algorithm, one.score.value, spread, is_best])
-    return pd.DataFrame(rows, columns=["dataset", "metric", "algorithm", "mean", "sd", "best"])
+            rows.append(
+                [ranking.dataset, ranking.metric, one.case.algorithm, one.score.value, spread, is_best, one.case.raced]
+            )
+    return pd.DataFrame(rows, columns=["dataset", "metric", "algorithm", "mean", "sd", "best", "raced"])

@@ -31,7 +31,7 @@ def winners(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
             continue
         for point, cases in grid.items():
             ranking = rank(part, dataset, cases, metrics[dataset])
-            if len(ranking.standings) < 2:
+            if len(ranking.standings) < 2 or ranking.passed_over:
                 continue
             best, *others = ranking.standings
             tied = [one.case.algorithm for one in others if not one.is_worse]

@@ -31,7 +31,23 @@ def alarms(run: Run) -> list[str]:
     return found
 
 
-def missing_classes(part: Part) -> list[str]:
+def of_part(part: Part) -> list[str]:
+    return _raced(part) + _missing_classes(part) + _unlike_machines(part)
+
+
+def _raced(part: Part) -> list[str]:
+    """One leaderboard says so itself."""
+    stopped = sum(case.raced for case in part.cases)
+    if not stopped or sum(map(len, part.grids.values())) < 2:
+        return []
+    return [
+        f"The race stopped {stopped:,} of {counted(len(part.cases), 'case')} early. Charts, ranks and tests over "
+        "datasets use the splits that each had. Forecasts and the findings on dimensions and rows leave them out. Run "
+        "again without --race to fill them in."
+    ]
+
+
+def _missing_classes(part: Part) -> list[str]:
     """For each table on which some test set lacks a class: which, and what that does to the scores."""
     found = []
     for dataset, rows in part.tested_classes.items():
@@ -65,7 +81,7 @@ def _effect(rows: np.ndarray, pooled: bool) -> str:
     return text
 
 
-def unlike_machines(part: Part) -> list[str]:
+def _unlike_machines(part: Part) -> list[str]:
     if len(part.machines) < 2:
         return []
     return [

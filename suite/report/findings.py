@@ -23,7 +23,7 @@ def findings(run: Run, analyses: list[Analysis] | None = None) -> list[str]:
     analyses = analyse(run) if analyses is None else analyses
     found = caveats.alarms(run) + _replicated([analysis.part for analysis in analyses])
     for main in analyses[:1]:
-        found += answers(main) + caveats.missing_classes(main.part) + caveats.unlike_machines(main.part)
+        found += answers(main) + caveats.of_part(main.part)
     return found + caveats.troubles(run)
 
 

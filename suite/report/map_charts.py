@@ -62,7 +62,7 @@ def score_maps(analysis: Analysis) -> Chart:
             continue
         for column in dict.fromkeys([analysis.metrics[dataset], *HEADLINE, *CALL_TIMES]):
             points = {case: point for point, cases in grid.items() for case in cases}
-            whole = {case: point for case, point in points.items() if case.algorithm in key and case.complete(column)}
+            whole = {case: point for case, point in points.items() if case.algorithm in key and case.drawable(column)}
             file = f"scores on {dataset}" if column == analysis.metrics[dataset] else ""
             for name, records in grouped(_shaded(part, whole, column), lambda record: record["algorithm"]).items():
                 spec = marks.cells([name, f"{label(column)} on {dataset}"], records, x, y, size=(36, 22))
@@ -82,11 +82,21 @@ def _shaded(part: Part, points: Mapping[CaseSummary, Point], column: str) -> lis
         share = (depths[case] - least) / (most - least) if most > least else 1
         fill = tint(BAD if column in COSTS else GOOD, 0.04 + 0.96 * share**1.5)
         value = case[column].value
-        text = amount(column, float(f"{value:.2g}")).replace(" ", "") if column in COSTS else f"{value:.2f}"
+        text = amount(column, float(f"{value:.2g}")).replace(" ", "") if column in COSTS else _short(value)
         tip = f"{case.algorithm}, {_where(case.n_features, case.n_samples)}: {with_range(column, case[column])}"
         cell = {"x": point.n_features, "y": point.n_samples, "fill": fill, "ink": ink_on(fill), "text": text}
         records.append(cell | {"algorithm": case.algorithm, "tip": tip})
     return records
+
+
+def _short(score: float) -> str:
+    """In about four characters, as 0.87 or 35k."""
+    size = abs(score)
+    if size >= 1e3:
+        return f"{score / 1e6:.2g}M" if size >= 1e6 else f"{score / 1e3:.3g}k"
+    if 1e-9 < size < 0.005:
+        return f"{score:.1g}"
+    return f"{score:.3g}" if size >= 10 else f"{score:.2f}"
 
 
 def rows_needed(analysis: Analysis) -> Chart:

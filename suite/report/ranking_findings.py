@@ -1,6 +1,6 @@
 """One dataset's ranking, in plain sentences."""
 
-from suite.analysis.cases import BASELINE, Part
+from suite.analysis.cases import BASELINE, CaseSummary, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing, prefers_auc
 from suite.report.wording import confidence, gap_span, label, listed, p_value, score, seconds, signed, span
@@ -9,9 +9,14 @@ from suite.report.wording import confidence, gap_span, label, listed, p_value, s
 def answer(part: Part, ranking: Ranking) -> str:
     cases, where = part.largest[ranking.dataset], f"On {ranking.dataset}"
     if len(cases) < len(part.plain[ranking.dataset]):
-        where += f" ({cases[0].n_samples:,} rows × {cases[0].n_features})"
+        where += f" ({training_rows(part, cases[0])} rows × {cases[0].n_features})"
     if not ranking.standings:
         return f"{where}, no algorithm has a complete {label(ranking.metric)}, so none is ranked."
+    if ranking.passed_over:
+        return (
+            f"{where}, the best by {label(ranking.metric)} is not known: a race by another metric stopped "
+            f"{listed(case.algorithm for case in ranking.passed_over)}. Run again without --race to fill them in."
+        )
     if ranking.at_chance:
         said = [f"{where}, {_at_chance(ranking)}"]
     else:
@@ -19,6 +24,10 @@ def answer(part: Part, ranking: Ranking) -> str:
     return " ".join(
         [*said, *_stopped(ranking), *_label_only(ranking), *_metric_used(part, ranking), *_unranked(part, ranking)]
     )
+
+
+def training_rows(part: Part, case: CaseSummary) -> str:
+    return f"{case.n_samples:,} or more" if part.trains_on_more(case.dataset, case.n_samples) else f"{case.n_samples:,}"
 
 
 def _names(standings: list[Standing]) -> str:

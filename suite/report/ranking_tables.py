@@ -13,7 +13,8 @@ from suite.analysis.thresholds import PARTS, RATES
 from suite.report.columns import ALGORITHM, DATASET, interval, measure
 from suite.report.document import Column, Table
 from suite.report.findings import left_out
-from suite.report.wording import UNKNOWN, counted, gap_span, heading, label, p_value, score, signed, whole
+from suite.report.ranking_findings import training_rows
+from suite.report.wording import INCOMPLETE, UNKNOWN, counted, gap_span, heading, label, p_value, score, signed, whole
 from suite.results.schema import CALL_TIMES
 
 BESIDE_AUC = ("balanced_accuracy", "f1")
@@ -53,7 +54,7 @@ def _leaderboard(analysis: Analysis, ranking: Ranking, rows: pd.DataFrame, score
     case = analysis.part.largest[ranking.dataset][0]
     size = [
         counted(case.n_features, "dimension"),
-        counted(case.n_samples, "training row"),
+        f"{training_rows(analysis.part, case)} training rows",
         counted(case.planned, "split"),
     ]
     notes = []
@@ -129,10 +130,11 @@ def mean_ranks(analysis: Analysis) -> list[Table]:
 
 
 def _scores_by_dataset(analysis: Analysis) -> Table:
-    def text(mean: float, sd: float) -> str:
+    def text(mean: float, sd: float, raced: bool) -> str:
         if not isfinite(mean):
             return UNKNOWN
-        return f"{score(mean)} ± {score(sd)}" if isfinite(sd) else score(mean)
+        spread = f" ± {score(sd)}" if isfinite(sd) else ""
+        return score(mean) + spread + (INCOMPLETE if raced else "")
 
     spreads = ranks.score_spreads(analysis.part, analysis.rankings)
     data: dict[str, object] = {"dataset": list(analysis.metrics), "metric": list(analysis.metrics.values())}
@@ -142,7 +144,8 @@ def _scores_by_dataset(analysis: Analysis) -> Table:
         own = spreads[spreads["algorithm"] == name].set_index("dataset").reindex(list(analysis.metrics))
         data |= {f"{name} mean": own["mean"].to_numpy(float), f"{name} sd": own["sd"].to_numpy(float)}
         data[f"{name} best"] = own["best"].eq(True).to_numpy()
-        columns.append(Column(name, [f"{name} mean", f"{name} sd"], text, bold=f"{name} best"))
+        data[f"{name} raced"] = own["raced"].eq(True).to_numpy()
+        columns.append(Column(name, [f"{name} mean", f"{name} sd", f"{name} raced"], text, bold=f"{name} best"))
     note = "Mean ± standard deviation over the splits. The best mean is in bold, whether or not its lead is shown."
     return Table(
         "scores", "Every dataset and algorithm", pd.DataFrame(data), columns, note, folded=len(analysis.metrics) > 40

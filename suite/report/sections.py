@@ -7,7 +7,6 @@ import pandas as pd
 from suite.analysis import history
 from suite.analysis.answers import Analysis
 from suite.analysis.cases import BASELINE, Part, has
-from suite.analysis.race import NOT_NEEDED
 from suite.compare.history import Review
 from suite.report import (
     caveats,
@@ -28,7 +27,7 @@ from suite.report.findings import has_many_datasets, overall_findings
 from suite.report.history_section import history_sections, others_section
 from suite.report.ranking_findings import answer
 from suite.report.wording import counted, listed, seconds, settings, whole
-from suite.results.schema import CASE, MAIN, Run
+from suite.results.schema import CASE, MAIN, NOT_NEEDED, Run
 
 _SCHEMES = {
     "draws": "Each split of {} is a fresh draw, so gaps get a paired t-test.",
@@ -92,7 +91,7 @@ def _part(analysis: Analysis, is_main: bool) -> Section:
         answers[ranking.dataset].insert(0, answer(part, ranking))
     sentences = [] if part.name == MAIN else list(part.facts.notes)
     if not is_main:
-        sentences += caveats.missing_classes(part) + caveats.unlike_machines(part)
+        sentences += caveats.of_part(part)
     title = "Results" if part.name == MAIN else part.facts.title or part.name
     if is_main and "commit" in part.rows:
         newest = part.rows.iloc[0]

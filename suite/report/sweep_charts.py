@@ -46,10 +46,12 @@ def bayes_level(part: Part, dataset: str, column: str) -> list[Spec]:
 def measured(case: CaseSummary, column: str, x: Any, where: str) -> list[Record]:
     """A case as a point on a line. A mean that lacks a split is left out, so that like is joined to like."""
     estimate = case[column]
-    if not case.complete(column) or (column.endswith("_seconds") and estimate.low <= 0):
+    if not case.drawable(column) or (column.endswith("_seconds") and estimate.low <= 0):
         return []
     value, low, high = (number / 1e6 for number in estimate) if column in COSTS and "bytes" in column else estimate
     tip = f"{case.algorithm}, {where}: {label(column)} {with_range(column, estimate)}"
+    if case.raced:
+        tip += f", stopped by the race after {counted(len(case.done), 'split')}"
     return [
         {"name": case.algorithm, "algorithm": case.algorithm, "x": x, "y": value, "low": low, "high": high, "tip": tip}
     ]
@@ -82,7 +84,7 @@ def explorer(analysis: Analysis, is_main: bool) -> Chart:
                     panels.append(Panel(spec, dataset, choices, file="" if place else in_files.get(column, "")))
     note = (
         "Scores are means over the splits, with 95% intervals. Costs are medians, with the range from the least to the "
-        "most. A value that lacks a split is not drawn."
+        "most. A value is not drawn if one of its splits failed."
     )
     return Chart("Scores and costs over dimensions and sizes", note, panels)
 

@@ -11,7 +11,7 @@ from suite.analysis.answers import Analysis
 from suite.analysis.cases import grouped
 from suite.analysis.forecast import FACTORS, FEWEST_SIZES, NARROWEST_SPAN
 from suite.analysis.intervals import ALPHA, Estimate
-from suite.analysis.needs import SMALL_LOSS
+from suite.analysis.needs import small_loss
 from suite.report.wording import counted, label, listed, rows_text, score, seconds, signed, with_range
 
 Row = dict[Any, Any]
@@ -108,13 +108,14 @@ def _fewest_columns(analysis: Analysis, dataset: str) -> Finding | None:
     shown = [row for row in rows if row["shown"]]
     row = shown[-1] if shown else rows[0]
     features, metric = f"{row['n_features']} of the {row['of']} features", label(row["metric"])
+    small = small_loss(analysis.part, dataset, row["metric"])
     if shown:
-        text = f"On {dataset}, {features} are enough for {row['algorithm']}: it loses at most {SMALL_LOSS} in {metric}."
+        text = f"On {dataset}, {features} are enough for {row['algorithm']}: it loses at most {small:g} in {metric}."
         return Finding(f"{text} They come from {listed(row['columns'], most=12)}." if row["columns"] else text, 1)
     if not isfinite(row["most_loss"]):
         return None
     text = (
-        f"On {dataset}, no smaller set of features is shown to lose at most {SMALL_LOSS} in {metric}: with {features}, "
+        f"On {dataset}, no smaller set of features is shown to lose at most {small:g} in {metric}: with {features}, "
         f"{row['algorithm']} could lose up to {score(row['most_loss'])}."
     )
     return Finding(text, 0)
@@ -133,7 +134,7 @@ def _more_rows(analysis: Analysis, dataset: str) -> Finding | None:
     least, most = sorted(sign * (row[end] - row["measured"]) for end in ("low", "high"))
     if least > 0:
         verdict = "more rows should help"
-    elif most <= SMALL_LOSS:
+    elif most <= small_loss(analysis.part, dataset, metric):
         verdict = "more rows should add little to"
     else:
         verdict = "more rows may or may not help"

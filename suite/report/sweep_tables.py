@@ -74,11 +74,12 @@ def fewest_columns(analysis: Analysis) -> Table:
         Column("Metric", ["metric"], label),
         Column("Loss", ["loss"], signed),
         Column("At most", ["most_loss"], signed),
-        Column(f"Within {SMALL_LOSS}", ["shown"], lambda shown: "yes" if shown else "not shown"),
+        Column("Small", ["shown"], lambda shown: "yes" if shown else "not shown"),
         Column("From the columns", ["columns"], lambda names: listed(names, most=64)),
     ]
     note = (
-        "The bound holds with 95% confidence. A category's values are a feature each. Each split chooses its features "
+        f"A loss is small if its 95% bound is within {SMALL_LOSS}, or for a cost {SMALL_LOSS:.0%} of the largest. "
+        "A category's values are a feature each. Each split chooses its features "
         "on its own training rows; the columns named are those that most splits chose."
     )
     return Table("columns", "What fewer columns lose", analysis.fewest_columns, columns, note)

@@ -49,7 +49,16 @@ def class_name(name: str) -> str:
 
 
 def score(value: float) -> str:
-    return f"{value:.3f}".replace("-", "−") if isfinite(value) else UNKNOWN
+    """In three decimal places, unless the metric's scale is far from 1."""
+    if not isfinite(value):
+        return UNKNOWN
+    if abs(value) >= 1000:
+        text = f"{value:,.0f}"
+    elif 1e-9 < abs(value) < 0.0005:
+        text = f"{value:.3g}"
+    else:
+        text = f"{value:.3f}"
+    return text.replace("-", "−")
 
 
 def signed(value: float, places: int = 3) -> str:

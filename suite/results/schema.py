@@ -21,6 +21,8 @@ MAIN = "main"
 """The part that a study's top level describes."""
 PENDING = "not run yet"
 """The reason of a skipped row that a partial run has not reached."""
+NOT_NEEDED = "not needed: the race showed it to be worse"
+"""The reason of a row that a race skipped."""
 
 COLUMNS: dict[str, type] = {
     "dataset": str,

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.metrics import make_scorer
 
 import suite
 from suite.analysis.answers import analyse
@@ -114,3 +115,47 @@ def test_the_fewest_columns_are_found_and_named():
     )
     assert analyse(run)[0].fewest_columns[["n_features", "shown"]].values.tolist() == [[4, True], [2, True], [1, False]]
     assert any(text.endswith("loses at most 0.01 in AUC. They come from c and f.") for text in run.findings())
+
+
+def test_a_narrow_case_does_not_stand_in_for_a_wide_one_that_failed(run_of, scored):
+    rows = sweep(scored, {"a": [0.7, 0.8]}, places=[20, 80], n_features=2)
+    rows += scored({"a": [None]}, n_samples=20, n_features=30, status="failed")
+    rows += scored({"a": [0.9]}, n_samples=80, n_features=30)
+    assert list(analyse(run_of(rows))[0].part.lines("d", "n_samples")) == [2]
+
+
+def test_in_time_order_the_whole_table_is_no_point_of_a_learning_curve(run_of, scored):
+    run = run_of(sweep(scored, {"a": [0.6, 0.7, 0.75, 0.9]}, places=[50, 100, 200, 333]), "time")
+    run.facts.study = {"samples": [50, 100, 200, 5000]}
+    assert set(analyse(run)[0].forecasts["n_samples"]) == {400, 2000}
+    assert findings(run)[0].startswith("On d (333 or more rows")
+
+
+def test_the_unit_of_a_cost_changes_no_answer():
+    settings = {"datasets": ["breast_cancer"], "dimensions": [2, 30], "samples": [50, 150, 450], "extras": []}
+    run = suite.benchmark(algorithms=["lda", "tree", "majority"], workers=1, progress=False, **settings)
+    found = []
+    for price in (1e-7, 1e4):
+        cost = make_scorer(lambda y, said, price: price * np.mean(y != said), greater_is_better=False, price=price)
+        [analysis] = analyse(run.ranked_by(cost))
+        forecasts = analysis.forecasts.query("measure == 'score'")[["value", "low", "high"]].to_numpy() / price
+        found.append((analysis.leaderboard["verdict"].tolist(), analysis.fewest_columns["shown"].tolist(), forecasts))
+    assert found[0][:2] == found[1][:2] and "worse" in found[0][0]
+    assert found[0][2] == pytest.approx(found[1][2])
+
+
+def test_a_raced_sweep_draws_what_was_stopped_and_names_no_best_by_another_metric():
+    random = np.random.default_rng(0)
+    labels = 1 * (random.random(6000) < 0.15)
+    features = random.normal(size=(6000, 8)) + 0.4 * labels[:, None]
+    run = suite.benchmark(features, labels, algorithms=["lda", "tree"], dimensions=[2, 8], race=True, workers=1)
+    assert "The race stopped 2 of 4 cases early" in run.findings()[-1]
+    assert sum(record["name"] == "tree" for record in run.chart()["concat"][0]["data"]["values"]) == 2
+    by_recall = run.ranked_by("recall")
+    assert "the best by recall is not known: a race by another metric stopped tree" in by_recall.findings()[0]
+    assert "best" not in by_recall.leaderboard()["verdict"].tolist()
+
+
+def test_a_score_to_reach_must_be_possible(gaussians):
+    with pytest.raises(suite.InputError, match="from 0 to 1, not 85"):
+        findings(gaussians.part.run, analyse(gaussians.part.run, reach=85))

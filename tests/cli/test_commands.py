@@ -7,10 +7,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-
-import suite
 from typer.testing import CliRunner
 
+import suite
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.cli.commands import app
 from suite.data.catalogue import DATASETS
