@@ -9,6 +9,7 @@ from suite.metrics import METRICS, Answers, Metric, attempt, class_scores, confu
 
 
 def class_numbers(predicted: Any, rows: int, split: Split) -> np.ndarray:
+    """What `predict` returned, as the dataset's class numbers. Raises ValueError if it is not one class per row."""
     predicted = np.asarray(predicted)
     if predicted.shape not in ((rows,), (rows, 1)):
         raise ValueError(f"predict returned shape {predicted.shape} for {rows} rows")
@@ -20,9 +21,13 @@ def class_numbers(predicted: Any, rows: int, split: Split) -> np.ndarray:
     return split.known[predicted.ravel().astype(np.intp, copy=False)]
 
 
-def answers(model: Any, features: Any, labels: np.ndarray, predicted: np.ndarray, split: Split, ask: bool) -> Answers:
-    """`ask` says whether to ask the model for class scores too."""
-    scores, probabilities = class_scores(model, features.copy(), split.known, split.n_classes) if ask else (None, False)
+def answers(
+    model: Any, features: Any, labels: np.ndarray, predicted: np.ndarray, split: Split, with_scores: bool
+) -> Answers:
+    """`with_scores` also asks the model for its probabilities or decision values."""
+    scores, probabilities = None, False
+    if with_scores:
+        scores, probabilities = class_scores(model, features.copy(), split.known, split.n_classes)
     counts = tally(labels, predicted, split.n_classes)
     return Answers(labels, counts, split.average, scores, probabilities, predicted, split.classes)
 
@@ -55,9 +60,7 @@ def scores_on(rows: str, model: Any, split: Split, metric: str | Metric) -> dict
 
 def score_of(model: Any, split: Split, metric: Metric) -> float:
     """One score on the test rows. The model is asked only for what that score needs."""
-    by_scores = metric.needs_scores
-    # Those that go by class scores look at no prediction.
-    predicted = (
-        split.y_test if by_scores else class_numbers(model.predict(split.X_test.copy()), len(split.y_test), split)
-    )
-    return float(metric.compute(answers(model, split.X_test, split.y_test, predicted, split, by_scores)))
+    if not metric.needs_scores:
+        return float(metric.compute(_answers_for(model, split.X_test, split.y_test, split, metric)))
+    # Such a metric reads no predicted class, so the true ones stand in for them.
+    return float(metric.compute(answers(model, split.X_test, split.y_test, split.y_test, split, with_scores=True)))

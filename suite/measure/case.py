@@ -7,22 +7,22 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from suite.algorithms.recipe import Recipe
-from suite.measure.answers import answers, class_numbers, scores_on
+from suite.measure.answers import answers, class_numbers
 from suite.measure.costs import Call, Expectation, Meter, timed
-from suite.measure.extras import EXTRAS, Fitted
+from suite.measure.extras import EXTRAS, Fitted, dev
 from suite.measure.model import model_for, seed_globals
 from suite.measure.split import Split
 from suite.metrics import METRICS, Metric
 
 MOST_WARNINGS = 5
 WARM_UP_ROWS = 20
-"""Of each class."""
+"""A warm-up fits this many rows of each class."""
 
 
 class Skipped(Exception):
@@ -37,18 +37,16 @@ class Settings:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a trial measured."""
+
     values: dict[str, Any]
     """Columns of results."""
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    """Predictions, and the extras that are not single numbers."""
 
 
-class _Expectations(NamedTuple):
-    fit: Expectation
-    predict: Expectation
-
-
-_expectations: WeakKeyDictionary[Recipe, _Expectations] = WeakKeyDictionary()
-"""For the recipes whose memory this process has measured."""
+_expectations: WeakKeyDictionary[Recipe, tuple[Expectation, Expectation]] = WeakKeyDictionary()
+"""For each recipe whose memory this process has measured: what to expect of its next fit and prediction."""
 
 
 def _do_nothing() -> None:
@@ -58,15 +56,19 @@ def _do_nothing() -> None:
 def require_fittable(recipe: Recipe, split: Split) -> None:
     if len(split.known) < 2:
         raise Skipped("the training rows hold a single class")
-    if objection := recipe.builtin and recipe.builtin.objection:
-        model = model_for(recipe, split, {})
-        inner = [split.y_fit[train] for train, _ in split.tuning.folds] if recipe.grid and split.tuning else []
-        for labels in (split.y_fit, *inner):
-            if reason := objection(model, np.unique(labels, return_counts=True)[1], split.X_train.shape[1]):
-                raise Skipped(reason)
+    if recipe.builtin is None or recipe.builtin.objection is None:
+        return
+    model = model_for(recipe, split, {})
+    training_labels = [split.y_fit]
+    if recipe.grid and split.tuning:
+        training_labels += [split.y_fit[train] for train, _ in split.tuning.folds]
+    for labels in training_labels:
+        _, class_sizes = np.unique(labels, return_counts=True)
+        if reason := recipe.builtin.objection(model, class_sizes, split.X_train.shape[1]):
+            raise Skipped(reason)
 
 
-def _chosen(
+def _search(
     recipe: Recipe, split: Split, settings: Settings, sign_of_life: Callable[[], None]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The parameters that the recipe's search chooses, and the columns that record it. Both are empty without one."""
@@ -86,7 +88,7 @@ def _chosen(
 
 def ready(recipe: Recipe, split: Split, settings: Settings) -> Any:
     """The unfitted model, with the parameters that its search chose. Raises Skipped."""
-    best, _ = _chosen(recipe, split, settings, _do_nothing)
+    best, _ = _search(recipe, split, settings, _do_nothing)
     return model_for(recipe, split, best)
 
 
@@ -103,7 +105,7 @@ def predict_call(model: Any, split: Split) -> Callable[[], Any]:
 def scored(model: Any, split: Split, predicted: Any) -> Outcome:
     """Every metric on the test rows, given what `predict_call` returned."""
     predicted = class_numbers(predicted, len(split.y_test), split)
-    said = answers(model, split.X_test, split.y_test, predicted, split, ask=True)
+    said = answers(model, split.X_test, split.y_test, predicted, split, with_scores=True)
     arrays = {"labels": split.y_test, "predicted": predicted}
     if said.scores is not None:
         arrays["probabilities" if said.probabilities else "decisions"] = said.scores
@@ -113,10 +115,22 @@ def scored(model: Any, split: Split, predicted: Any) -> Outcome:
     return Outcome(values | {"n_test": len(predicted)}, arrays)
 
 
-def _fit_and_keep(model: Any, fit: Call) -> Any:
-    """Not every estimator's `fit` returns the estimator."""
-    fit()
-    return model
+def _next_fit(new_model: Callable[[], Any], split: Split, sign_of_life: Callable[[], None]) -> Call:
+    """A call that fits a new model and returns it, which not every estimator's `fit` does."""
+    model = new_model()
+    sign_of_life()
+    fit = fit_call(model, split)
+
+    def fitted_model() -> Any:
+        fit()
+        return model
+
+    return fitted_model
+
+
+def _next_prediction(model: Any, split: Split, sign_of_life: Callable[[], None]) -> Call:
+    sign_of_life()
+    return predict_call(model, split)
 
 
 def _warm_up(recipe: Recipe, model: Any, split: Split) -> None:
@@ -139,51 +153,67 @@ def measure(
     Raises Skipped, or whatever the estimator raises.
     """
     with warnings.catch_warnings(record=True, action="default") as caught:
-        best, found = _chosen(recipe, split, settings, sign_of_life)
-        make = partial(model_for, recipe, split, best)
-        expected = None
-        if "memory" in settings.extras:
-            if recipe not in _expectations:
-                sign_of_life()
-                _warm_up(recipe, make(), split)
-            expected = _expectations.setdefault(recipe, _Expectations(Expectation(), Expectation()))
-
-        def next_fit() -> Call:
-            fresh = make()
-            sign_of_life()
-            return partial(_fit_and_keep, fresh, fit_call(fresh, split))
-
-        def next_prediction() -> Call:
-            sign_of_life()
-            return predict_call(model, split)
-
-        fitting = Meter(next_fit, math.prod(split.X_train.shape), expected and expected.fit)
-        predicting = Meter(next_prediction, math.prod(split.X_test.shape), expected and expected.predict)
-        model = make() if recipe.saved else fitting.call()
-        fitting.time_again_if_biased()
-        predicted = predicting.call()
-        sign_of_life()
-        outcome = scored(model, split, predicted)
-        fitted = Fitted(model, split, settings.metric, make, sign_of_life)
-        if split.y_dev is not None:
-            sign_of_life()
-            found |= scores_on("dev", model, split, settings.metric)
-        for extra in settings.extras:
-            if extra != "memory":
-                sign_of_life()
-                found |= EXTRAS[extra](fitted)
-        # Predictions are repeated last: one that draws random numbers would otherwise make scores depend on times.
-        predicting.time_again_if_biased()
-        if not recipe.saved:
-            found["fit_seconds"] = fitting.seconds
-            if expected:
-                found["memory_bytes"] = fitting.memory()
-        found["predict_seconds"] = predicting.seconds
-        if expected:
-            found["predict_memory_bytes"] = predicting.memory()
-    found["threads"] = None if fitting.parallel or predicting.parallel else 1
-    heard = (f"{each.category.__name__}: {' '.join(str(each.message).split())}" for each in caught)
-    found["warnings"] = "\n".join(list(dict.fromkeys(heard))[:MOST_WARNINGS])
-    for name, value in found.items():
-        (outcome.arrays if isinstance(value, np.ndarray) else outcome.values)[name] = value
+        chosen, search_columns = _search(recipe, split, settings, sign_of_life)
+        outcome = _fit_and_test(recipe, chosen, split, settings, sign_of_life)
+    outcome.values.update(search_columns)
+    outcome.values["warnings"] = _first_warnings(caught)
     return outcome
+
+
+def _fit_and_test(
+    recipe: Recipe, chosen: dict[str, Any], split: Split, settings: Settings, sign_of_life: Callable[[], None]
+) -> Outcome:
+    """The scores, extras and costs of the recipe with these parameters. A saved model is not fitted."""
+    new_model = partial(model_for, recipe, split, chosen)
+    reads_memory = "memory" in settings.extras
+    expected_fit = expected_prediction = None
+    if reads_memory:
+        if recipe not in _expectations:
+            sign_of_life()
+            _warm_up(recipe, new_model(), split)
+            _expectations[recipe] = Expectation(), Expectation()
+        expected_fit, expected_prediction = _expectations[recipe]
+
+    fitting = Meter(partial(_next_fit, new_model, split, sign_of_life), math.prod(split.X_train.shape), expected_fit)
+    model = new_model() if recipe.saved else fitting.call()
+    fitting.time_again_if_biased()
+
+    next_prediction = partial(_next_prediction, model, split, sign_of_life)
+    predicting = Meter(next_prediction, math.prod(split.X_test.shape), expected_prediction)
+    predicted = predicting.call()
+    sign_of_life()
+    outcome = scored(model, split, predicted)
+    _add_extras(outcome, Fitted(model, split, settings.metric, new_model, sign_of_life), settings.extras)
+    # Predictions are repeated last: one that draws random numbers would otherwise make scores depend on times.
+    predicting.time_again_if_biased()
+
+    if not recipe.saved:
+        outcome.values["fit_seconds"] = fitting.seconds
+        if reads_memory:
+            outcome.values["memory_bytes"] = fitting.memory()
+    outcome.values["predict_seconds"] = predicting.seconds
+    if reads_memory:
+        outcome.values["predict_memory_bytes"] = predicting.memory()
+    outcome.values["threads"] = None if fitting.parallel or predicting.parallel else 1
+    return outcome
+
+
+def _add_extras(outcome: Outcome, fitted: Fitted, extras: tuple[str, ...]) -> None:
+    """Adds the scores on the dev rows, if there are any, and each extra but `memory`."""
+    steps = [EXTRAS[name] for name in extras if name != "memory"]
+    if fitted.split.y_dev is not None:
+        steps.insert(0, dev)
+    for step in steps:
+        fitted.sign_of_life()
+        for name, value in step(fitted).items():
+            if isinstance(value, np.ndarray):
+                outcome.arrays[name] = value
+            else:
+                outcome.values[name] = value
+
+
+def _first_warnings(caught: list[warnings.WarningMessage]) -> str:
+    """The first few distinct warnings, one on each line."""
+    lines = [f"{each.category.__name__}: {' '.join(str(each.message).split())}" for each in caught]
+    distinct = list(dict.fromkeys(lines))
+    return "\n".join(distinct[:MOST_WARNINGS])

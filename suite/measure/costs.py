@@ -57,7 +57,7 @@ class Expectation:
     """Which of an algorithm's fits, or predictions, are likely to be short. A wrong guess costs one more call."""
 
     short_up_to: int = 0
-    """In cells of data."""
+    """A call on at most this many cells of data is expected to be short."""
     bytes_per_cell: float = 0
 
 
@@ -70,6 +70,7 @@ class Meter:
         self.parallel = False
         self._memory_bytes: float | None = None
         self._is_biased = False
+        """Whether reading the memory may have slowed the timed call."""
 
     def call(self) -> Any:
         """Makes the call and gives its result. If it is expected to be long, the memory is read around it."""

@@ -29,7 +29,7 @@ class Fitted:
     model: Any
     split: Split
     metric: str | Metric
-    fresh: Callable[[], Any]
+    new_model: Callable[[], Any]
     """Makes an unfitted twin of the model."""
     sign_of_life: Callable[[], None]
 
@@ -42,7 +42,13 @@ def train(fitted: Fitted) -> dict[str, Any]:
     return scores_on("train", fitted.model, fitted.split, fitted.metric)
 
 
+def dev(fitted: Fitted) -> dict[str, Any]:
+    """A study does not ask for this one: it is measured wherever there are dev rows."""
+    return scores_on("dev", fitted.model, fitted.split, fitted.metric)
+
+
 def latency(fitted: Fitted) -> dict[str, Any]:
+    """The median time to predict a single row."""
     seconds = []
     for row in range(min(LATENCY_CALLS, len(fitted.split.y_test))):
         features = fitted.split.X_test[row : row + 1].copy()
@@ -56,7 +62,7 @@ def latency(fitted: Fitted) -> dict[str, Any]:
 
 
 def importance(fitted: Fitted) -> dict[str, Any]:
-    """The features that encode one column are shuffled together."""
+    """Permutation importance, by column. The features that encode one column are shuffled together."""
     split, random = fitted.split, np.random.RandomState(fitted.split.seed)
     if issparse(split.X_test):
         return {}
@@ -76,30 +82,32 @@ def importance(fitted: Fitted) -> dict[str, Any]:
 
 def epochs(fitted: Fitted) -> dict[str, Any]:
     """Trains a twin one epoch at a time, with some training rows set aside to validate on."""
-    twin, split = fitted.fresh(), fitted.split
+    twin, split = fitted.new_model(), fitted.split
     if not all(hasattr(twin, name) for name in ("partial_fit", "max_iter")) or issparse(split.X_train):
         return {}
     if getattr(twin, "early_stopping", False):
         twin.set_params(early_stopping=False)  # which partial_fit refuses
     random = np.random.RandomState(split.seed)
-    held, used = np.split(random.permutation(len(split.y_train)), [int(VALIDATION_SHARE * len(split.y_train)) + 1])
+    n_validation = int(VALIDATION_SHARE * len(split.y_train)) + 1
+    validation, training = np.split(random.permutation(len(split.y_train)), [n_validation])
+    classes = np.arange(len(split.known))
+
+    def accuracy_and_loss(rows: np.ndarray) -> tuple[float, float]:
+        return accuracy_and_score(twin, split.X_train.take(rows, axis=0), split.y_train[rows], split, "cross_entropy")
+
     curve = []
     for _ in range(twin.max_iter):
         fitted.sign_of_life()
-        random.shuffle(used)
-        twin.partial_fit(split.X_train.take(used, axis=0), split.y_fit[used], classes=np.arange(len(split.known)))
-        accuracies, losses = zip(
-            *(
-                accuracy_and_score(twin, split.X_train.take(rows, axis=0), split.y_train[rows], split, "cross_entropy")
-                for rows in (used, held)
-            ),
-            strict=True,
-        )
-        curve.append(losses + accuracies)
+        random.shuffle(training)
+        twin.partial_fit(split.X_train.take(training, axis=0), split.y_fit[training], classes=classes)
+        training_accuracy, training_loss = accuracy_and_loss(training)
+        validation_accuracy, validation_loss = accuracy_and_loss(validation)
+        curve.append((training_loss, validation_loss, training_accuracy, validation_accuracy))
     return {"epochs": np.array(curve)}
 
 
 def stages(fitted: Fitted) -> dict[str, Any]:
+    """The weight and the error of each of AdaBoost's stages."""
     model = fitted.model
     if not hasattr(model, "estimator_errors_"):
         return {}
@@ -107,6 +115,7 @@ def stages(fitted: Fitted) -> dict[str, Any]:
 
 
 def boundary(fitted: Fitted) -> dict[str, Any]:
+    """With two features, the predicted class on a grid that covers the test rows."""
     points = fitted.split.X_test
     if not isinstance(points, np.ndarray) or points.shape[1] != 2:
         return {}

@@ -39,10 +39,25 @@ def _reset_peak() -> bool:
 
 
 def added_bytes(call: Callable[[], object]) -> float:
-    """Calls a function without arguments, and gives the bytes that it added to the process's peak resident memory.
+    """Calls a function, and gives the bytes that it added to the process's peak resident memory.
 
-    It is NaN if child processes did some of the work, since their peak cannot be read.
-    It is NaN, and the call is not made, where the system cannot reset a process's peak (all but Linux with glibc).
+    Memory that compiled code takes counts too, as does memory that is freed before the call returns.
+
+    Parameters
+    ----------
+    call : callable
+        A function without arguments, such as ``lambda: model.fit(X, y)``. Its result is discarded.
+
+    Returns
+    -------
+    float
+        The peak during the call less the resident memory before it, in bytes, and never below 0.
+        NaN if child processes did some of the work, since their peak cannot be read.
+        NaN, without making the call, where a process's peak cannot be reset: everywhere but on Linux with glibc.
+
+    Notes
+    -----
+    Freed memory is first returned to the system, which slows a short call. Time such a call separately.
     """
     children = children_usage()
     if not _reset_peak():

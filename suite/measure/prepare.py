@@ -53,7 +53,7 @@ class Topics:
 
 
 def _word_counts(text: Words, codes: np.ndarray, least_words: int) -> csr_matrix:
-    """A row for each code. That of a missing text is empty."""
+    """The word counts of the text that each code stands for. A missing text has none."""
     starts = np.append(text["starts"], text["starts"][-1])
     shape = len(starts) - 1, max(least_words, text["words"].max(initial=0) + 1)
     counts = csr_matrix((text["counts"], text["words"], starts), shape, dtype=float)
@@ -61,7 +61,7 @@ def _word_counts(text: Words, codes: np.ndarray, least_words: int) -> csr_matrix
 
 
 def levels(codes: np.ndarray) -> np.ndarray:
-    """The codes that get a column. Of two, the second says all."""
+    """The codes of a category that get a 0/1 column. Of only two, one column is enough."""
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=1)
     common = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(counts))])
     return common[1:] if len(common) == 2 else common

@@ -23,6 +23,8 @@ UNSTEADY = "changed while in use"
 
 _EVENTS = frozenset({"open", "import", "ctypes.dlopen"})
 _WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+_COVERED_BY_KEY = ("/site-packages/", "/dist-packages/", "/clfbench-tables-")
+"""Parts of paths. The last is the folder of data/stored.py, which has another name in every run."""
 
 Stamp = tuple[int, int, int] | None
 
@@ -39,7 +41,7 @@ class Opened(NamedTuple):
 
 
 def _stamp(path: str) -> Stamp:
-    """None for anything but a regular file."""
+    """A value that changes whenever the file does. None for anything but a regular file."""
     try:
         status = os.stat(path)  # noqa: PTH116
     except (OSError, ValueError):
@@ -59,12 +61,13 @@ def hash_of(path: str | Path) -> str:
 
 @lru_cache(maxsize=1)
 def _system_folders() -> tuple[str, ...]:
+    """Measuring itself opens files in /proc, for memory and threads."""
     return "/proc/", "/sys/", "/dev/", f"{sysconfig.get_path('stdlib')}/", f"{Path(__file__).parents[1]}/"
 
 
 def is_users(path: str) -> bool:
-    """Python, clfbench and installed packages are covered by a row's key instead."""
-    return not ("/site-packages/" in path or "/dist-packages/" in path or path.startswith(_system_folders()))
+    """Whether a file may be an input of the user's code. A row's key covers Python, clfbench, packages and data."""
+    return not path.startswith(_system_folders()) and not any(part in path for part in _COVERED_BY_KEY)
 
 
 class Audit:
@@ -77,17 +80,17 @@ class Audit:
         self._packages: set[str] = set()
 
     def start(self) -> None:
-        """For the rest of the process's life: a hook cannot be removed."""
-        _system_folders()  # Finding them imports a module, which the hook would hear of.
+        """Installs the hook, which stays for the rest of the process's life."""
+        _system_folders()  # Finding them imports a module, which would call the hook.
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             if event in _EVENTS:
                 with contextlib.suppress(OSError, ValueError):  # An error here would be raised in the user's code.
-                    self._hear(event, arguments)
+                    self._note(event, arguments)
 
         sys.addaudithook(hook)
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
         name = arguments[0]
         if event == "import":
             importer = sys._getframe(2).f_code.co_filename

@@ -14,7 +14,7 @@ from suite.study.trial import Trial, as_json
 
 
 def with_choice(recipe: Recipe, chosen: dict[str, Any], varied: str) -> Recipe:
-    """A validation curve's own values override the search's."""
+    """The recipe with the parameters that a search chose, but for those that a validation curve varies."""
     kept = {name: recipe.params[name] for name in json.loads(varied or "{}")}
     return replace(recipe, params=recipe.params | chosen | kept)
 

@@ -23,6 +23,7 @@ def _queued() -> float:
 
 
 def _blocks() -> int:
+    """How often this process has slept or waited. It stays 0 on a system that does not count."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
 
 
@@ -37,6 +38,6 @@ def seconds_alone(call: Callable[[], Any]) -> float:
     wall, cpu = time.perf_counter(), time.thread_time()
     call()
     cpu, wall = time.thread_time() - cpu, time.perf_counter() - wall
-    if 0 < blocks == _blocks():
+    if blocks > 0 and _blocks() == blocks:
         return cpu
     return max(cpu, wall - (_queued() - queued))

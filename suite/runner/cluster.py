@@ -35,6 +35,8 @@ FIRST_WORKER_SECONDS = 60
 
 
 class Cluster:
+    """The executor that sends batches of trials to Dask workers."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         try:
@@ -86,9 +88,9 @@ class Cluster:
             with contextlib.suppress(Empty):
                 future = arrived.get(timeout=TICK)
                 batch, since = sent.pop(future)
-                trials, each = dict(batch), (monotonic() - since) / len(batch)
+                trials, seconds_each = dict(batch), (monotonic() - since) / len(batch)
                 for number, outcome in self._outcomes(future, batch):
-                    queue.finish(number, trials[number], outcome, each)
+                    queue.finish(number, trials[number], outcome, seconds_each)
                 self._count_threads()
             tick()
 
@@ -98,9 +100,8 @@ class Cluster:
         try:
             refusal, machine, finished = future.result()
         except KilledWorker:
-            return [
-                (n, Outcome({"status": "failed", "reason": "every Dask worker that took it died"})) for n, _ in batch
-            ]
+            reason = "every Dask worker that took it died"
+            return [(number, Outcome({"status": "failed", "reason": reason})) for number, _ in batch]
         if refusal:
             raise InputError(refusal)
         self.machines[machine["id"]] = machine

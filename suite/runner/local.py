@@ -23,6 +23,8 @@ from suite.runner.queue import Batch, Queue
 
 @dataclass(frozen=True)
 class Workload:
+    """Trials to measure, with their data and limits."""
+
     datasets: dict[str, Dataset]
     trials: Batch
     limits: Limits
@@ -31,7 +33,7 @@ class Workload:
     """In a race: gives those of the trials that are to run next. The others may never be needed."""
 
     @property
-    def jobs(self) -> dict[int, work.TrialInputs]:
+    def inputs(self) -> dict[int, work.TrialInputs]:
         prepared = Prepared(self.datasets)
         return {
             number: (trial.recipe, partial(prepared.get, trial.dataset, trial.cut), trial.settings)
@@ -46,9 +48,11 @@ class Workload:
     def can_fork(self) -> bool:
         """Forking saves a second of imports, but other libraries' threads, and OpenMP's, may not survive it."""
         recipes = {trial.recipe for _, trial in self.trials}
-        recipes |= set(filter(None, map(scoring.code_of, {trial.settings.metric for _, trial in self.trials})))
-        foreign = any(recipe.saved or sources.foreign_modules(recipe) for recipe in recipes)
-        return sys.platform == "linux" and self.threads == 1 and not foreign
+        for metric in {trial.settings.metric for _, trial in self.trials}:
+            if code := scoring.code_of(metric):
+                recipes.add(code)
+        runs_users_code = any(sources.is_users(recipe) for recipe in recipes)
+        return sys.platform == "linux" and self.threads == 1 and not runs_users_code
 
 
 @dataclass(frozen=True)
@@ -68,14 +72,14 @@ def spawning(workload: Workload, unset: tuple[str, ...] = ()) -> Launcher:
     def start() -> Process:
         path = os.pathsep.join(each or os.getcwd() for each in sys.path)  # noqa: PTH109
         process = Process(sys.executable, {"PYTHONPATH": path, **dict.fromkeys(unset)}, workload.threads)
-        process.start(work.set_up, cloudpickle.dumps(workload.jobs), workload.threads, limits=NO_LIMITS)
+        process.start(work.set_up, cloudpickle.dumps(workload.inputs), workload.threads, limits=NO_LIMITS)
         return process
 
     return Launcher(start, partial(_assign, workload))
 
 
 def forking(workload: Workload) -> Launcher:
-    """Forks of this process, which must have loaded the jobs."""
+    """Forks of this process, which must have loaded the workload's inputs."""
 
     def start() -> Process:
         process = Process()
@@ -95,6 +99,7 @@ class _Worker:
     batch: Batch = field(default_factory=list)
     """What it has been given and has not finished."""
     ready: bool = False
+    """Whether it has set itself up."""
     busy: bool = True
 
 
@@ -104,7 +109,7 @@ class Pool:
     def __init__(self, launcher: Launcher, size: int, memory_bytes: float) -> None:
         self._launcher, self._size, self._memory_bytes = launcher, size, memory_bytes
         self._full_size = size
-        self._weighed_at = 0.0
+        self._memory_read_at = 0.0
         self._workers: list[_Worker] = []
         self._selector = selectors.PollSelector()
 
@@ -122,15 +127,15 @@ class Pool:
                 continue
             if not any(worker.busy for worker in self._workers):
                 return
-            heard = [key.data for key, _ in self._selector.select(TICK)]
+            with_message = [key.data for key, _ in self._selector.select(TICK)]
             for worker in list(self._workers):
                 try:
-                    if worker in heard:
-                        self._listen(worker, queue)
+                    if worker in with_message:
+                        self._receive(worker, queue)
                     elif worker.busy:
                         worker.process.enforce()
                 except Lost as lost:
-                    self._blame(worker, lost, queue)
+                    self._fail(worker, lost, queue)
             self._share_memory(queue)
             tick()
 
@@ -139,15 +144,15 @@ class Pool:
 
         Otherwise the trial waits for another worker, and the pool goes on with one fewer.
         """
-        if time.monotonic() - self._weighed_at < TICK:
+        if time.monotonic() - self._memory_read_at < TICK:
             return
-        self._weighed_at = time.monotonic()
+        self._memory_read_at = time.monotonic()
         added = {worker: worker.process.added_bytes() for worker in self._workers}
         if sum(added.values()) <= self._memory_bytes:
             return
         largest = max(added, key=added.__getitem__)
         if added[largest] > self._memory_bytes:
-            self._blame(largest, past_memory_limit(self._memory_bytes), queue)
+            self._fail(largest, past_memory_limit(self._memory_bytes), queue)
         else:
             self._remove(largest)
             queue.put_back(largest.batch)
@@ -163,7 +168,7 @@ class Pool:
         if batch:
             self._launcher.assign(worker.process, batch)
 
-    def _listen(self, worker: _Worker, queue: Queue) -> None:
+    def _receive(self, worker: _Worker, queue: Queue) -> None:
         done, item = worker.process.receive()
         if done:
             worker.ready = True
@@ -171,7 +176,7 @@ class Pool:
         elif item:
             self._finish(worker, queue, *item)
 
-    def _blame(self, worker: _Worker, lost: Lost, queue: Queue) -> None:
+    def _fail(self, worker: _Worker, lost: Lost, queue: Queue) -> None:
         """The trial that the worker was on fails; the rest of its batch waits for another."""
         self._remove(worker)
         self._size = self._full_size  # This may be the trial that the pool shrank for.
@@ -195,6 +200,8 @@ class Pool:
 
 @dataclass(frozen=True)
 class Local:
+    """The executor that uses processes on this machine."""
+
     workers: int
 
     @property
@@ -208,7 +215,7 @@ class Local:
     def run(self, workload: Workload, record: Callable[[int, Outcome], None], tick: Callable[[], None]) -> None:
         forks = workload.can_fork
         pool = Pool(forking(workload) if forks else spawning(workload), self.workers, workload.memory_bytes())
-        work.load(workload.jobs if forks else {})
+        work.load(workload.inputs if forks else {})
         try:
             pool.drain(Queue(workload.trials, record, feed=workload.feed), tick)
         finally:

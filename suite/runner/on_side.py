@@ -31,7 +31,7 @@ BATCH_SECONDS = 1
 """Quick trials share a process, up to about this much work."""
 
 SIDES = 2
-"""That run at once, and so share the memory."""
+"""How many sides run at once, and so share the memory."""
 
 _preparing = threading.Lock()
 
@@ -194,8 +194,8 @@ class SideRunner:
         return process
 
     def _assign(self, process: Process, batch: Batch) -> None:
-        jobs = plain([(trial.recipe, self.split(trial), trial.settings) for _, trial in batch])
-        task = side_work.perform, side_work.measure_all, jobs, self.found.can_fork
+        trials = plain([(trial.recipe, self.split(trial), trial.settings) for _, trial in batch])
+        task = side_work.perform, side_work.measure_all, trials, self.found.can_fork
         process.start(*task, limits=limits(self.plan.study), streams=True)
 
     def _release(self, process: Process) -> None:

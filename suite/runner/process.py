@@ -41,7 +41,7 @@ _open: "weakref.WeakSet[Process]" = weakref.WeakSet()
 @dataclass(frozen=True)
 class Limits:
     seconds: float | None = None
-    """The longest silence of a call."""
+    """The longest that a call may go without sending a message."""
     memory_bytes: float | None = None
     """The most resident memory that the child and its children may add. Unset, most of what there is."""
 
@@ -50,7 +50,7 @@ NO_LIMITS = Limits()
 
 
 class Lost(Exception):
-    """A call that gave no result."""
+    """A call gave no result: it raised, broke a limit, or its process died."""
 
     def __init__(self, status: str, reason: str) -> None:
         super().__init__(reason)
@@ -100,7 +100,7 @@ class Process:
         self._is_our_child = not isinstance(python, Process)
         self._closed = False
         self._limits, self._usual_memory_limit = NO_LIMITS, workers_bytes()
-        self._heard_at = self._looked_at = self._listed_at = 0.0
+        self._last_message_at = self._checked_at = self._children_listed_at = 0.0
         self._children: list[psutil.Process] = []
         self._resting_bytes = 0
 
@@ -127,7 +127,7 @@ class Process:
             original.wait()
             return psutil.Process(self.connection.recv())
         except (Lost, EOFError, OSError, psutil.Error):
-            self._hang_up()
+            self._close_pipes()
             self._watchdog.wait()
             raise Lost("failed", "its process ended while it was being copied") from None
 
@@ -139,7 +139,7 @@ class Process:
         try:
             os.setpgid(0, self._watchdog.pid)
             for process in list(_open):
-                process._hang_up()
+                process._close_pipes()
             silence = os.open(os.devnull, os.O_RDWR)
             for standard in range(3):
                 os.dup2(silence, standard)
@@ -159,7 +159,7 @@ class Process:
                 self._resting_bytes = self._process.memory_info().rss
         with contextlib.suppress(OSError):  # a child that has died is noticed on receiving
             self.connection.send_bytes(cloudpickle.dumps((function, arguments, streams)))
-        self._limits, self._heard_at = limits, time.monotonic()
+        self._limits, self._last_message_at = limits, time.monotonic()
 
     def receive(self) -> tuple[bool, Any]:
         """The waiting message: (True, the result) or (False, a streamed item). Raises Lost."""
@@ -167,7 +167,7 @@ class Process:
             kind, content = self.connection.recv()
         except (EOFError, OSError):
             raise self._died() from None
-        self._heard_at = time.monotonic()
+        self._last_message_at = time.monotonic()
         if kind == "error":
             raise Lost("failed", content)
         return kind == "done", content
@@ -184,13 +184,13 @@ class Process:
     def enforce(self) -> None:
         """Raises Lost if a silent child has died or broken a limit, which ends it."""
         now = time.monotonic()
-        if now - max(self._looked_at, self._heard_at) < TICK or self.connection.poll():
+        if now - max(self._checked_at, self._last_message_at) < TICK or self.connection.poll():
             return
-        self._looked_at = now
+        self._checked_at = now
         if self._has_ended() and not self.connection.poll():
             raise self._died()
         seconds = self._limits.seconds
-        if seconds and now - self._heard_at > seconds + TICK:
+        if seconds and now - self._last_message_at > seconds + TICK:
             self.close()
             raise Lost("timeout", f"stopped at the time limit of {seconds:g} s")
         memory = self._limits.memory_bytes or self._usual_memory_limit
@@ -203,8 +203,8 @@ class Process:
         if not self._resting_bytes:
             return 0
         now = time.monotonic()
-        if now - self._listed_at > CHILDREN_SECONDS:
-            self._children, self._listed_at = self._family()[1:], now
+        if now - self._children_listed_at > CHILDREN_SECONDS:
+            self._children, self._children_listed_at = self._family()[1:], now
         total = 0
         with contextlib.suppress(psutil.Error):
             total += self._process.memory_info().rss
@@ -221,11 +221,11 @@ class Process:
         for process in self._family():
             with contextlib.suppress(psutil.Error):
                 process.kill()
-        self._hang_up()
+        self._close_pipes()
         self._watchdog.wait()
         return self._process.wait() if self._is_our_child else None
 
-    def _hang_up(self) -> None:
+    def _close_pipes(self) -> None:
         _open.discard(self)
         self.connection.close()
         if self._watchdog.stdin:

@@ -12,7 +12,10 @@ class Progress:
 
     def __init__(self, todo: Iterable[Trial], reused: int) -> None:
         self.reused, self.rows, self.rows_done = reused, 0, 0
-        self._left, self._done, self._seconds = (defaultdict[str, float](float) for _ in range(3))
+        # By algorithm: the guessed cost of the trials left, that of the trials done, and the seconds that those took.
+        self._left: dict[str, float] = defaultdict(float)
+        self._done: dict[str, float] = defaultdict(float)
+        self._seconds: dict[str, float] = defaultdict(float)
         for trial in todo:
             self.rows += 1
             self._left[trial.algorithm] += trial.cost
@@ -26,7 +29,7 @@ class Progress:
 
     @property
     def share(self) -> float:
-        """Of the work, from 0 to 1."""
+        """How much of the work is done, from 0 to 1."""
         pace = {name: seconds / self._done[name] for name, seconds in self._seconds.items()}
         spent = sum(self._seconds.values())
         ahead = sum(cost * pace.get(name, 1) for name, cost in self._left.items())

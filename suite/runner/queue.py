@@ -10,18 +10,26 @@ BATCH_SECONDS = 0.05
 """Quick trials travel together, up to about this much work."""
 
 Batch = list[tuple[int, Trial]]
+"""Trials, each with its number in the plan."""
 
 
 def _series(trial: Trial) -> tuple[object, ...]:
+    """The same for trials that differ only in size and split."""
     return trial.part, trial.dataset, trial.algorithm, trial.varied, trial.n_features
 
 
 def _in_order(trials: Batch) -> deque[tuple[int, Trial]]:
     by_series = defaultdict(list)
-    for entry in trials:
-        by_series[_series(entry[1])].append(entry)
-    ordered = sorted(by_series.values(), key=lambda series: -sum(trial.cost for _, trial in series))
-    return deque(entry for series in ordered for entry in sorted(series, key=lambda e: e[1].n_samples))
+    for number, trial in trials:
+        by_series[_series(trial)].append((number, trial))
+    ordered: deque[tuple[int, Trial]] = deque()
+    for series in sorted(by_series.values(), key=_total_cost, reverse=True):
+        ordered.extend(sorted(series, key=lambda entry: entry[1].n_samples))
+    return ordered
+
+
+def _total_cost(batch: Batch) -> float:
+    return sum(trial.cost for _, trial in batch)
 
 
 class Queue:
@@ -40,6 +48,7 @@ class Queue:
         self._pace: dict[object, float] = {}
         """By recipe, the seconds last seen per unit of guessed cost."""
         self._timed_out: dict[tuple[object, ...], int] = {}
+        """By series, the smallest size that timed out."""
 
     def take(self) -> Batch:
         """The next trials; none if all are taken."""

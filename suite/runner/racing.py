@@ -4,6 +4,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import chain
 from math import isnan, nan
 from typing import Any
 
@@ -21,21 +22,23 @@ from suite.study.trial import Trial
 
 LONG_SECONDS = 60
 
-Field = dict[str, list[int]]
+Entrants = dict[str, list[int]]
 """The algorithms of one race, each with the numbers of its trials in the order of the splits."""
 
 
-def fields(plan: Plan) -> list[Field]:
+def possible_races(plan: Plan) -> list[Entrants]:
     """One for each dataset, size and dimension at which a race could stop an algorithm."""
-    found: dict[tuple[Any, ...], Field] = defaultdict(lambda: defaultdict(list))
+    found: dict[tuple[Any, ...], Entrants] = defaultdict(lambda: defaultdict(list))
     for number, trial in enumerate(plan.trials):
         if not trial.varied and not trial.recipe.saved:
             found[trial.part, trial.dataset, trial.n_features, trial.n_samples][trial.algorithm].append(number)
-    awaited = set(plan.searches.values())  # Another part needs these searches, whoever wins.
+    searches = set(plan.searches.values())  # Another part needs these searches, whoever wins.
 
-    def can_stop(algorithms: Field) -> bool:
+    def can_stop(algorithms: Entrants) -> bool:
         runnable = [each for name, each in algorithms.items() if name != BASELINE and not plan.trials[each[0]].skip]
-        return len(runnable) > 1 and len(runnable[0]) > 1 and all(map(awaited.isdisjoint, runnable))
+        if len(runnable) < 2 or len(runnable[0]) < 2:
+            return False
+        return all(searches.isdisjoint(numbers) for numbers in runnable)
 
     return [dict(algorithms) for algorithms in found.values() if can_stop(algorithms)]
 
@@ -43,18 +46,22 @@ def fields(plan: Plan) -> list[Field]:
 def worth_racing(plan: Plan, workers: int | None = None) -> bool:
     """Whether the plan compares algorithms at one size, without a race, for a minute or more by a rough guess."""
     parts = {name for name, each in sweeps(plan.study).items() if not (each.race or each.samples or each.dimensions)}
-    trials = [plan.trials[number] for each in fields(plan) for numbers in each.values() for number in numbers]
+    trials: list[Trial] = []
+    for algorithms in possible_races(plan):
+        trials += [plan.trials[number] for number in chain(*algorithms.values())]
     seconds = sum(trial.cost for trial in trials if trial.part in parts and not trial.skip)
     return seconds / (workers or cpu_count()) >= LONG_SECONDS
 
 
 @dataclass(eq=False)
 class _Race:
-    algorithms: Field
+    algorithms: Entrants
     metric: str
     sign: int
+    """1 if higher scores are better, else -1."""
     look: rules.Look = field(init=False)
     needs: dict[str, int] = field(default_factory=dict)
+    """How many splits each algorithm that is still running must have before the next decision."""
     awaited: set[int] = field(default_factory=set)
     """The trials without which nothing more can be decided."""
     arrays: dict[str, Arrays] = field(default_factory=dict)
@@ -70,16 +77,20 @@ class Races:
     def __init__(self, plan: Plan, rows: list[Row], facts: RunFacts, saved_arrays: Mapping[str, Arrays]) -> None:
         self._plan, self._rows, self._facts, self._saved_arrays = plan, rows, facts, saved_arrays
         racing = {name for name, each in sweeps(plan.study).items() if each.race}
-        self._races = [self._race(each) for each in fields(plan) if self._example(each).part in racing]
-        self._race_of = {n: race for race in self._races for numbers in race.algorithms.values() for n in numbers}
+        self._races = [self._new_race(each) for each in possible_races(plan) if self._example(each).part in racing]
+        self._race_of: dict[int, _Race] = {}
+        for race in self._races:
+            for numbers in race.algorithms.values():
+                self._race_of |= dict.fromkeys(numbers, race)
         self._due = [n for n, row in enumerate(rows) if row.get("reason") == PENDING and n not in self._race_of]
+        """The trials that are needed and not yet handed out. At first, all that are in no race."""
         self._given: set[int] = set()
         self._held: dict[int, Outcome] = {}
         for race in self._races:
             self._advance(race)
 
     def take(self, trials: Mapping[int, Trial]) -> Batch:
-        """Of these trials, those that have become due. Failing any, one that will probably be."""
+        """Of these trials, those that are needed now. If there are none, one that will probably be needed."""
         numbers = [number for number in self._due if number in trials and number not in self._given]
         self._due = [number for number in self._due if number not in trials]
         if not numbers:
@@ -95,19 +106,20 @@ class Races:
             record(number, outcome)
             return []
         self._held[number] = outcome
+        not_needed = []
         while arrived := sorted(race.awaited & self._held.keys()):
             for each in arrived:
                 race.arrays[self._rows[each]["key"]] = self._held[each].arrays
                 race.awaited.remove(each)
                 record(each, self._held.pop(each))
-            if not race.awaited and (not_needed := self._advance(race)):
-                return not_needed
-        return []
+            if not race.awaited:
+                not_needed = self._advance(race)
+        return not_needed
 
-    def _example(self, algorithms: Field) -> Trial:
+    def _example(self, algorithms: Entrants) -> Trial:
         return self._plan.trials[next(iter(algorithms.values()))[0]]
 
-    def _race(self, algorithms: Field) -> _Race:
+    def _new_race(self, algorithms: Entrants) -> _Race:
         example = self._example(algorithms)
         metric = preferred_metric(self._facts.parts[example.part], self._facts.datasets[example.dataset])
         race = _Race(algorithms, metric, 1 if self._facts.metric(metric).higher_is_better else -1)
@@ -123,10 +135,14 @@ class Races:
     def _advance(self, race: _Race) -> list[int]:
         """Makes the next trials due. If the race is over, marks and gives the trials that it did not need."""
         rows = self._rows
-        statuses = {name: [rules.status_of(rows[n]) for n in numbers] for name, numbers in race.algorithms.items()}
+        statuses = {}
+        for name, numbers in race.algorithms.items():
+            statuses[name] = [rules.status_of(rows[number]) for number in numbers]
         race.needs = rules.replay(statuses, race.look).needs
-        pending = {n for numbers in race.algorithms.values() for n in numbers if rows[n].get("reason") == PENDING}
-        race.awaited = pending & {n for name, splits in race.needs.items() for n in race.algorithms[name][:splits]}
+        pending = {number for number in chain(*race.algorithms.values()) if rows[number].get("reason") == PENDING}
+        race.awaited = set()
+        for name, splits in race.needs.items():
+            race.awaited |= pending.intersection(race.algorithms[name][:splits])
         self._due += sorted(race.awaited)
         if race.awaited:
             return []
@@ -136,7 +152,7 @@ class Races:
         return sorted(pending)
 
     def _leaders_trials(self, race: _Race) -> list[int]:
-        """Those of the algorithm with the best score among the ones that have all the splits now needed."""
+        """The trials of the algorithm with the best score among the ones that have all the splits now needed."""
         totals = {}
         for name, splits in race.needs.items():
             total = sum(self._rows[number].get(race.metric, nan) for number in race.algorithms[name][:splits])

@@ -25,6 +25,9 @@ from suite.runner.child import describe_exit
 from suite.runner.clock import others_seconds
 from suite.runner.forking import in_fork, leaves_forking_safe
 
+HOUSEKEEPING_SECONDS = 2e-4
+"""Idle threads of a library may take this much CPU time during a trial."""
+
 
 @dataclass(frozen=True)
 class Trouble:
@@ -104,9 +107,11 @@ def set_up(folder: str, last: list[str], modules: list[str], recipes: bytes) -> 
 
     def import_all() -> None:
         for place, recipe in pickle.loads(recipes).items():
-            if not recipe.saved and (trouble := import_trouble(recipe)):
+            if recipe.saved:
+                work.preload(recipe)
+            elif trouble := import_trouble(recipe):
                 survey.troubles[place] = trouble
-            elif (model := work.preload(recipe)) is not None and not recipe.saved:
+            elif (model := work.preload(recipe)) is not None:
                 named = isinstance(recipe.estimator, str) and ":" in recipe.estimator
                 survey.modules[place] = recipe.estimator.partition(":")[0] if named else type(model).__module__
                 survey.parameters[place] = {name: _shown(value) for name, value in parameters(recipe).items()}
@@ -135,11 +140,12 @@ def perform(send: work.Send, task: Callable[..., None], arguments: bytes, forked
         raise ChildProcessError(describe_exit(code))
 
 
-def measure_all(send: work.Send, *jobs: tuple[Recipe, Split, Settings]) -> None:
+def measure_all(send: work.Send, *trials: tuple[Recipe, Split, Settings]) -> None:
     """Each outcome also says what its trial imported, and whether it used other threads or processes."""
-    for recipe, split, settings in jobs:
+    for recipe, split, settings in trials:
         known, before = frozenset(sys.modules), others_seconds()
         outcome, seconds = work.measure_one(send, recipe, split, settings)
-        outcome.values["parallel"] = others_seconds() - before > 2e-4 or bool(multiprocessing.active_children())
+        others_worked = others_seconds() - before > HOUSEKEEPING_SECONDS
+        outcome.values["parallel"] = others_worked or bool(multiprocessing.active_children())
         outcome.values["imported"] = _imported(known) if len(sys.modules) != len(known) else {}
         send((outcome, seconds))

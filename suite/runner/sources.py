@@ -54,7 +54,7 @@ def foreign_modules(recipe: Recipe) -> set[str]:
 
 
 def is_users(recipe: Recipe) -> bool:
-    """Whether it runs code beyond ours."""
+    """Whether it runs code other than Python's and that of the packages in OURS."""
     return bool(recipe.saved or foreign_modules(recipe))
 
 
@@ -76,8 +76,10 @@ def recipe_digest(recipe: Recipe) -> str:
 def _installed_packages() -> list[tuple[str, str]]:
     """A RECORD lists the hashes of a package's files, so it tells apart two builds of one version."""
     named = [each for each in sys.path if each.endswith(("site-packages", "dist-packages"))]
-    packages = (each for folder in {sysconfig.get_path("purelib"), *named} for each in Path(folder).glob("*.dist-info"))
-    return sorted((each.name, hash_of(each / "RECORD")) for each in packages)
+    packages = []
+    for folder in {sysconfig.get_path("purelib"), *named}:
+        packages += [(each.name, hash_of(each / "RECORD")) for each in Path(folder).glob("*.dist-info")]
+    return sorted(packages)
 
 
 def local_files(recipe: Recipe) -> list[Path]:
@@ -92,7 +94,7 @@ def libraries(recipes: Iterable[Recipe]) -> list[str]:
 
 
 def distributions(modules: Iterable[str]) -> list[str]:
-    """Those that installed these modules, beyond ours."""
+    """The distributions that installed these modules, beyond ours."""
     names = {name.partition(".")[0] for name in modules} - OURS - sys.stdlib_module_names - {"__main__"}
     owners = packages_distributions() if names else {}
     return sorted({owner for name in names for owner in owners.get(name, [])})

@@ -21,7 +21,7 @@ from suite.runner import provenance, sources
 from suite.runner.audit import UNSTEADY, Opened, hash_of
 from suite.runner.chosen import with_choice
 from suite.runner.queue import Batch
-from suite.runner.store import InMemory
+from suite.runner.store import Store
 from suite.study.plan import Plan
 from suite.study.trial import Trial
 
@@ -29,7 +29,7 @@ ROUNDING = 1e-9
 RANDOM_SPREAD = 3
 """Saved answers may be this many times as far from new ones as two new ones are from each other."""
 
-Measure = Callable[[Batch], dict[int, Outcome]]
+MeasureAgain = Callable[[Batch], dict[int, Outcome]]
 """Measures trials in new workers, and saves nothing."""
 
 
@@ -41,7 +41,7 @@ class Inputs:
     one of them can vouch for the rest.
     """
 
-    def __init__(self, plan: Plan, store: InMemory) -> None:
+    def __init__(self, plan: Plan, store: Store) -> None:
         self._plan, self._store, self._started = plan, store, time()
         self._folder = Path(plan.study.folder).absolute()
         self._is_users = cache(sources.is_users)
@@ -65,7 +65,7 @@ class Inputs:
             self._records[key] = record
             self._store.add((record | {"key": key}, {}))
 
-    def stale(self, saved: dict[int, Row], measure: Measure) -> set[int]:
+    def stale(self, saved: dict[int, Row], measure: MeasureAgain) -> set[int]:
         """Of saved rows, by their trials' numbers, those that must be measured again."""
         trials, searches = self._plan.trials, self._plan.searches
         stale, groups = set(), defaultdict(list)
@@ -84,23 +84,24 @@ class Inputs:
                 self.packages.update(self._records[saved[numbers[0]]["inputs"]]["packages"])
         return stale
 
-    def _refuted(self, groups: list[list[int]], saved: dict[int, Row], measure: Measure) -> set[int]:
-        """Measures the cheapest row of each group again, and gives the rows that it does not vouch for."""
-        members = {min(group, key=lambda number: _cost(saved[number])): group for group in groups}
+    def _refuted(self, groups: list[list[int]], saved: dict[int, Row], measure: MeasureAgain) -> set[int]:
+        """Measures each group's cheapest row, its probe, again, and gives the rows that this shows to be stale."""
+        by_probe = {min(group, key=lambda number: _cost(saved[number])): group for group in groups}
         records = {number: self._records[saved[number]["inputs"]] for group in groups for number in group}
         changed = {number: self._changed(record) for number, record in records.items()}
 
-        def again(numbers: list[int]) -> dict[int, Outcome]:
+        def measure_again(numbers: list[int]) -> dict[int, Outcome]:
             return measure([(number, self._without_search(number, saved)) for number in numbers])
 
-        # A changed file that the worker read for another estimator may be this one's too. A worker to itself tells.
-        alone = [probe for probe, group in members.items() if any(changed[number] for number in group)]
-        outcomes = again([probe for probe in members if probe not in alone])
+        # A changed file that a worker read for another estimator may be this one's too. Measuring it in a worker of
+        # its own shows which files it needs.
+        alone = [probe for probe, group in by_probe.items() if any(changed[number] for number in group)]
+        outcomes = measure_again([probe for probe in by_probe if probe not in alone])
         for probe in alone:
-            outcomes |= again([probe])
+            outcomes |= measure_again([probe])
 
         refuted: set[int] = set()
-        for probe, group in members.items():
+        for probe, group in by_probe.items():
             outcome = outcomes[probe]
             if outcome.values["status"] != "ok":
                 refuted.update(group)
@@ -108,12 +109,12 @@ class Inputs:
             opened = self._relative(outcome.values["opened"])
             needed = set(opened.files if probe in alone else opened.own)
             refuted.update(number for number in group if changed[number] & needed)
-            if not needed <= records[probe]["files"].keys():
+            if not needed <= records[probe]["files"].keys():  # It now reads a file that it did not.
                 refuted.update(group)
             moved = _distance(self._store.arrays[saved[probe]["key"]], outcome.arrays)
             if moved > ROUNDING and not refuted.issuperset(group):
                 # An estimator that no seed reaches never answers twice alike, and must still be able to resume.
-                spread = _distance(outcome.arrays, again([probe])[probe].arrays)
+                spread = _distance(outcome.arrays, measure_again([probe])[probe].arrays)
                 if np.isinf(spread) or moved > RANDOM_SPREAD * spread:
                     refuted.update(group)
         return refuted
@@ -127,10 +128,11 @@ class Inputs:
         return replace(trial.settled(saved[number]), settings=replace(trial.settings, extras=()))
 
     def _changed(self, record: Row) -> set[str]:
+        """The record's files that are now different."""
         return {name for name, found in record["files"].items() if self._hash_now(name) != found}
 
     def _relative(self, opened: Opened) -> Opened:
-        """So that a copy of a project is judged by its own files."""
+        """With paths from the study's folder, so that a copy of a project is judged by its own files."""
         prefix = f"{self._folder}/"
         files = {path.removeprefix(prefix): found for path, found in sorted(opened.files.items())}
         return Opened(files, [path.removeprefix(prefix) for path in opened.own], opened.packages)

@@ -16,11 +16,14 @@ SAVE_SECONDS = 0.25
 FILES = ["results.csv", "run.json"]
 
 
-class InMemory:
+class Store:
+    """Holds a run in memory only."""
+
     def __init__(self) -> None:
         self.saved: dict[str, shards.Row] = {}
+        """The rows that earlier runs left, by key."""
         self.arrays: Mapping[str, shards.Arrays] = {}
-        """Those of the saved rows."""
+        """The predictions of the saved rows, by key."""
         self._finished: list[shards.Finished] = []
 
     def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
@@ -36,7 +39,9 @@ class InMemory:
         return Run(frame(rows, facts.columns), facts, {row["key"]: arrays for row, arrays in self._finished if arrays})
 
 
-class InFolder(InMemory):
+class FolderStore(Store):
+    """Also writes the run to its output folder, a few times a second."""
+
     def __init__(self, output: OutputFolder) -> None:
         super().__init__()
         self._output, self._folder, self._written = output, output.path, monotonic()
@@ -46,9 +51,9 @@ class InFolder(InMemory):
         self.arrays = shards.StoredArrays(self._folder, measured)
 
     def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
-        before = self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})
+        earlier_rows = self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})
         pending = [row for row in rows if row.get("reason") == PENDING]
-        if pending or before != len(rows) or not same_metrics(stored.read_facts(self._folder), facts):
+        if pending or earlier_rows != len(rows) or not same_metrics(stored.read_facts(self._folder), facts):
             self._output.remove_report()
         if pending:
             # A stale row keeps its key, so it is hidden before an interrupted run could show it.
@@ -89,9 +94,9 @@ class InFolder(InMemory):
 
 
 @contextlib.contextmanager
-def open_store(folder: Path | None) -> Iterator[InMemory]:
+def open_store(folder: Path | None) -> Iterator[Store]:
     if folder is None:
-        yield InMemory()
+        yield Store()
     else:
         with locked(folder, FILES) as output:
-            yield InFolder(output)
+            yield FolderStore(output)

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import msgspec
 from joblib import cpu_count
 
+from suite.algorithms.recipe import Recipe
 from suite.measure.case import Outcome
 from suite.results.schema import PENDING, Run, RunFacts
 from suite.results.shards import Row
@@ -21,14 +22,34 @@ from suite.runner.process import Limits
 from suite.runner.progress import Progress
 from suite.runner.queue import Batch
 from suite.runner.staleness import Inputs
-from suite.runner.store import open_store
+from suite.runner.store import Store, open_store
 from suite.study.plan import Plan, sweeps
 from suite.study.spec import Study
 from suite.study.trial import Trial, as_json
 
+if TYPE_CHECKING:
+    from suite.runner.racing import Races
+
+
+class Executor(Protocol):
+    """What measures trials: this machine's processes, a Dask cluster, or one side of a check."""
+
+    @property
+    def machines(self) -> dict[str, dict[str, Any]]: ...
+
+    @property
+    def workers(self) -> int: ...
+
+    def versions(self, recipes: set[Recipe]) -> dict[str, str]: ...
+
+    def run(self, workload: Workload, record: Callable[[int, Outcome], None], tick: Callable[[], None]) -> None:
+        """Calls `record` with each trial's number and outcome, and `tick` several times a second."""
+
 
 def limits(study: Study) -> Limits:
-    return Limits(study.timeout, study.memory_limit_mb and study.memory_limit_mb * 1e6)
+    if study.memory_limit_mb is None:
+        return Limits(study.timeout)
+    return Limits(study.timeout, study.memory_limit_mb * 1e6)
 
 
 def sweep(
@@ -50,94 +71,145 @@ def sweep(
 
 
 def sweep_on(
-    plan: Plan, out: Path | None, executor: Any, progress: Callable[[Progress], None] | None, may_race: bool = False
+    plan: Plan,
+    out: Path | None,
+    executor: Executor,
+    progress: Callable[[Progress], None] | None,
+    may_race: bool = False,
 ) -> Run:
-    """An executor has `machines`, `workers`, `versions(recipes)` and `run(workload, record, tick)`, as `Local` does.
-
-    Without `may_race`, a study's `race` is ignored: a check needs every row on both sides.
-    """
-    started, trials, facts = monotonic(), plan.trials, _facts(plan, executor)
-    searches = plan.searches
-    keys = _keys(plan)
-
-    def workload(batch: Batch) -> Workload:
-        return Workload(plan.datasets, batch, limits(plan.study), plan.study.threads)
-
-    def measure_unsaved(batch: Batch) -> dict[int, Outcome]:
-        outcomes: dict[int, Outcome] = {}
-        if batch:
-            executor.run(workload(batch), outcomes.__setitem__, lambda: None)
-        return outcomes
-
+    """Without `may_race`, a study's `race` is ignored: a check needs every row on both sides."""
+    started = monotonic()
+    facts = _facts(plan, executor)
     with open_store(out) as store:
         inputs = Inputs(plan, store)
-        saved = {
-            n: store.saved[key] for n, key in enumerate(keys) if _can_serve(store.saved.get(key), trials[n], facts)
-        }
-        for number in inputs.stale(saved, measure_unsaved):
-            del saved[number]
-        rows = [saved.get(number) or _unmeasured(trials[number], key) for number, key in enumerate(keys)]
-        rows = [scoring.reused_row(*pair, store.arrays, plan, facts) for pair in zip(rows, trials, strict=True)]
-        races = None
-        if may_race and any(each.race for each in sweeps(plan.study).values()):
-            from suite.runner.racing import Races  # only here, since it imports pandas and all of the analysis
-
-            races = Races(plan, rows, facts, store.arrays)
-
-        def pending() -> list[int]:
-            return [number for number, row in enumerate(rows) if row.get("reason") == PENDING]
-
-        state = Progress((trials[number] for number in pending()), reused=sum(row["status"] == "ok" for row in rows))
-
-        def record(number: int, outcome: Outcome) -> None:
-            row = scoring.finished_row(rows[number] | {"reason": ""} | outcome.values, outcome.arrays, plan, facts)
-            inputs.note(number, row)
-            rows[number] = row
-            store.add((row, outcome.arrays))
-            state.count(trials[number], outcome)
-
-        def finish(number: int, outcome: Outcome) -> None:
-            if races is None:
-                record(number, outcome)
-                return
-            for not_needed in races.finish(number, outcome, record):
-                state.count(trials[not_needed], Outcome({"status": "skipped"}))
-
-        def tick() -> None:
-            store.tick()
-            if progress:
-                progress(state)
-
-        def run(batch: Batch) -> None:
-            if batch:
-                feed = partial(races.take, dict(batch)) if races else None
-                executor.run(replace(workload(batch), feed=feed), finish, tick)
-
-        def without_searches() -> Batch:
-            return [(number, trials[number]) for number in pending() if number not in searches]
-
+        rows = _starting_rows(plan, facts, store, inputs, executor)
+        races = _races(plan, rows, facts, store) if may_race else None
+        recorder = _Recorder(plan, facts, rows, store, inputs, races, progress)
         store.begin(rows, facts)
         try:
-            tick()
-            run(without_searches())
-            chosen = with_chosen_params({n: searches[n] for n in pending() if n in searches}, trials, rows, finish)
-            run(chosen + without_searches())  # Some of the others may have waited for these, in a race.
+            recorder.tick()
+            _measure_pending(plan, executor, recorder)
         finally:
-            facts.partial, facts.seconds = bool(pending()), monotonic() - started
-            if facts.threads == 1 and any(row.get("threads", 1) is None for row in rows):
-                facts.threads = None  # An estimator started threads or processes of its own.
-            if libraries := sources.distributions(inputs.packages):
-                facts.versions |= provenance.versions(libraries)
-            finished = store.end(rows, facts)
-    return finished
+            facts.partial = bool(recorder.pending())
+            facts.seconds = monotonic() - started
+            _add_observed_facts(facts, rows, inputs.packages)
+            run = store.end(rows, facts)
+    return run
 
 
-def _facts(plan: Plan, executor: Any) -> RunFacts:
-    def plain(value: Any) -> Any:
+@dataclass
+class _Recorder:
+    """Turns each outcome into its trial's row, saves it, and reports the progress."""
+
+    plan: Plan
+    facts: RunFacts
+    rows: list[Row]
+    """One for each of the plan's trials, replaced as the trial finishes."""
+    store: Store
+    inputs: Inputs
+    races: "Races | None"
+    show_progress: Callable[[Progress], None] | None
+
+    def __post_init__(self) -> None:
+        reused = [row for row in self.rows if row["status"] == "ok"]
+        self._progress = Progress([self.plan.trials[number] for number in self.pending()], len(reused))
+
+    def pending(self) -> list[int]:
+        """The numbers of the trials that are still to be measured."""
+        return [number for number, row in enumerate(self.rows) if row.get("reason") == PENDING]
+
+    def finish(self, number: int, outcome: Outcome) -> None:
+        """Records an outcome, or leaves it to its race, which may find that other trials are not needed."""
+        if self.races is None:
+            self._record(number, outcome)
+            return
+        for not_needed in self.races.finish(number, outcome, self._record):
+            self._progress.count(self.plan.trials[not_needed], Outcome({"status": "skipped"}))
+
+    def tick(self) -> None:
+        self.store.tick()
+        if self.show_progress:
+            self.show_progress(self._progress)
+
+    def _record(self, number: int, outcome: Outcome) -> None:
+        measured = self.rows[number] | {"reason": ""} | outcome.values
+        row = scoring.finished_row(measured, outcome.arrays, self.plan, self.facts)
+        self.inputs.note(number, row)
+        self.rows[number] = row
+        self.store.add((row, outcome.arrays))
+        self._progress.count(self.plan.trials[number], outcome)
+
+
+def _starting_rows(plan: Plan, facts: RunFacts, store: Store, inputs: Inputs, executor: Executor) -> list[Row]:
+    """For each trial, its saved row if that still holds, and otherwise a row that is pending or skipped."""
+    keys = _keys(plan)
+    saved = {}
+    for number, key in enumerate(keys):
+        if key in store.saved and _can_reuse(store.saved[key], plan.trials[number], facts):
+            saved[number] = store.saved[key]
+    stale = inputs.stale(saved, partial(_measure_without_saving, plan, executor))
+
+    rows = []
+    for number, trial in enumerate(plan.trials):
+        if number in saved and number not in stale:
+            rows.append(scoring.reused_row(saved[number], trial, store.arrays, plan, facts))
+        else:
+            rows.append(trial.row() | {"key": keys[number], "status": "skipped", "reason": trial.skip or PENDING})
+    return rows
+
+
+def _races(plan: Plan, rows: list[Row], facts: RunFacts, store: Store) -> "Races | None":
+    if not any(each.race for each in sweeps(plan.study).values()):
+        return None
+
+    from suite.runner.racing import Races  # only here, since it imports pandas and all of the analysis
+
+    return Races(plan, rows, facts, store.arrays)
+
+
+def _measure_pending(plan: Plan, executor: Executor, recorder: _Recorder) -> None:
+    """First the trials that wait for nothing, and then those that take their parameters from a search."""
+
+    def independent() -> Batch:
+        return [(number, plan.trials[number]) for number in recorder.pending() if number not in plan.searches]
+
+    _measure(plan, executor, recorder, independent())
+    searches = {number: plan.searches[number] for number in recorder.pending() if number in plan.searches}
+    dependent = with_chosen_params(searches, plan.trials, recorder.rows, recorder.finish)
+    # A race with trials of both kinds could not end in the first round, so some of the first kind may be left.
+    _measure(plan, executor, recorder, dependent + independent())
+
+
+def _measure(plan: Plan, executor: Executor, recorder: _Recorder, batch: Batch) -> None:
+    if batch:
+        feed = partial(recorder.races.take, dict(batch)) if recorder.races else None
+        executor.run(_workload(plan, batch, feed), recorder.finish, recorder.tick)
+
+
+def _measure_without_saving(plan: Plan, executor: Executor, batch: Batch) -> dict[int, Outcome]:
+    outcomes: dict[int, Outcome] = {}
+    if batch:
+        executor.run(_workload(plan, batch), record=outcomes.__setitem__, tick=lambda: None)
+    return outcomes
+
+
+def _workload(plan: Plan, batch: Batch, feed: Callable[[], Batch] | None = None) -> Workload:
+    return Workload(plan.datasets, batch, limits(plan.study), plan.study.threads, feed)
+
+
+def _add_observed_facts(facts: RunFacts, rows: list[Row], imported: set[str]) -> None:
+    if facts.threads == 1 and any(row.get("threads", 1) is None for row in rows):
+        facts.threads = None  # An estimator started threads or processes of its own.
+    if libraries := sources.distributions(imported):
+        facts.versions |= provenance.versions(libraries)
+
+
+def _facts(plan: Plan, executor: Executor) -> RunFacts:
+    def jsonable(value: Any) -> Any:
         return json.loads(as_json({"": value}))[""]
 
     datasets = {name: msgspec.structs.replace(spec, data=None) for name, spec in plan.study.dataset.items()}
-    study = msgspec.to_builtins(msgspec.structs.replace(plan.study, dataset=datasets), enc_hook=plain, str_keys=True)
+    study = msgspec.to_builtins(msgspec.structs.replace(plan.study, dataset=datasets), enc_hook=jsonable, str_keys=True)
     del study["folder"], study["file"]
     return RunFacts(
         name=plan.study.name,
@@ -161,22 +233,19 @@ def _keys(plan: Plan) -> list[str]:
     shared = provenance.digest(sources.own_code(), provenance.versions(), plan.study.threads)
     code = cache(sources.recipe_digest)
     data = {
-        name: (each.facts.checksum, each.facts.positive, getattr(each, "outliers", None))
-        for name, each in plan.datasets.items()
+        name: (dataset.facts.checksum, dataset.facts.positive, getattr(dataset, "outliers", None))
+        for name, dataset in plan.datasets.items()
     }
-    keys = [
-        provenance.digest(shared, code(each.recipe), data[each.dataset], each.row(), repr(each.cut), settings)
-        for each, settings in zip(plan.trials, scoring.settings_keys(plan), strict=True)
+    own_keys = [
+        provenance.digest(shared, code(trial.recipe), data[trial.dataset], trial.row(), repr(trial.cut), settings)
+        for trial, settings in zip(plan.trials, scoring.settings_keys(plan), strict=True)
     ]
-    return [provenance.digest(key, keys[plan.searches[n]]) if n in plan.searches else key for n, key in enumerate(keys)]
+    keys = list(own_keys)
+    for number, search in plan.searches.items():
+        keys[number] = provenance.digest(own_keys[number], own_keys[search])
+    return keys
 
 
-def _can_serve(saved: Row | None, trial: Trial, facts: RunFacts) -> bool:
+def _can_reuse(saved: Row, trial: Trial, facts: RunFacts) -> bool:
     """A row skipped for another's failure has no machine, so it is tried again, as failures are."""
-    if saved is None or trial.skip:
-        return False
-    return saved["status"] in ("ok", "skipped") and saved.get("machine") in facts.machines
-
-
-def _unmeasured(trial: Trial, key: str) -> Row:
-    return trial.row() | {"key": key, "status": "skipped", "reason": trial.skip or PENDING}
+    return not trial.skip and saved["status"] in ("ok", "skipped") and saved.get("machine") in facts.machines

@@ -27,7 +27,7 @@ LATENCY_SECONDS = 0.012
 MOST_LATENCY_ROWS = 300
 
 FEWEST_TO_WARM_UP = 10
-"""Training rows of each class."""
+"""A warm-up fits at least this many training rows of each class."""
 OF_FITTING = {"fit_seconds", "memory_bytes"}
 
 Call = Callable[[], Any]

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, csr_matrix
 
 
 @dataclass(frozen=True)
-class Named:
+class _FunctionByName:
     """Arrives as the function that "module:name" means on the other side."""
 
     name: str
@@ -24,31 +24,32 @@ class Named:
         return pkgutil.resolve_name(self.name)(*arguments)
 
 
-class _Plain(cloudpickle.Pickler):
+class _PortablePickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         match value:
             case np.ndarray() if value.dtype.hasobject:
-                return Named("numpy:array"), (value.tolist(), "O")
+                return _FunctionByName("numpy:array"), (value.tolist(), "O")
             case np.ndarray():
                 order: Any = "F" if value.flags.f_contiguous else "C"
                 content = bytearray(value.tobytes(order))
-                return Named("numpy:ndarray"), (value.shape, value.dtype.str, content, 0, None, order)
+                return _FunctionByName("numpy:ndarray"), (value.shape, value.dtype.str, content, 0, None, order)
             case np.generic():
                 return type(value.item()), (value.item(),)
             case csr_array() | csr_matrix():
                 parts = value.data, value.indices, value.indptr
-                return Named(f"scipy.sparse:{type(value).__name__}"), (parts, value.shape)
+                return _FunctionByName(f"scipy.sparse:{type(value).__name__}"), (parts, value.shape)
             case pd.Series() if isinstance(value.dtype, pd.CategoricalDtype):
                 categories = value.cat.categories.tolist()
-                return Named("pandas:Categorical"), (value.tolist(), categories, value.cat.ordered)
+                return _FunctionByName("pandas:Categorical"), (value.tolist(), categories, value.cat.ordered)
             case pd.Series():
                 return self.reducer_override(value.to_numpy())
             case pd.DataFrame():
-                return Named("pandas:DataFrame"), (dict(value.items()),)
+                return _FunctionByName("pandas:DataFrame"), (dict(value.items()),)
         return super().reducer_override(value)
 
 
 def plain(value: Any) -> bytes:
+    """A pickle that builds arrays and tables through public constructors only."""
     stream = io.BytesIO()
-    _Plain(stream, protocol=5).dump(value)
+    _PortablePickler(stream, protocol=5).dump(value)
     return stream.getvalue()

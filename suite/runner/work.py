@@ -20,18 +20,18 @@ from suite.runner.child import TICK, describe
 TrialInputs = tuple[Recipe, Callable[[], Split], Settings]
 Send = Callable[[Any], None]
 
-_jobs: list[dict[int, TrialInputs]] = []
-"""A stack, whose top is this process's work. A forked worker finds it already there."""
+_loaded: list[dict[int, TrialInputs]] = []
+"""This process's trials, by number, where a forked worker finds them. Runs may nest, and the last is current."""
 _audit = Audit()
-"""It hears nothing in a forked worker, which runs none of the user's code."""
+"""It is not started in a forked worker, which runs none of the user's code."""
 
 
-def load(jobs: dict[int, TrialInputs]) -> None:
-    _jobs.append(jobs)
+def load(inputs: dict[int, TrialInputs]) -> None:
+    _loaded.append(inputs)
 
 
 def unload() -> None:
-    _jobs.pop()
+    _loaded.pop()
 
 
 def preload(recipe: Recipe) -> Any:
@@ -41,13 +41,13 @@ def preload(recipe: Recipe) -> Any:
     return None
 
 
-def set_up(pickled_jobs: bytes, threads: int) -> None:
+def set_up(pickled_inputs: bytes, threads: int) -> None:
     """In a fresh interpreter: does the imports before any limit applies."""
     _audit.start()  # before unpickling, which imports the user's modules
-    jobs = pickle.loads(pickled_jobs)
-    load(jobs)
+    inputs = pickle.loads(pickled_inputs)
+    load(inputs)
     _audit.settle(None)
-    for recipe in {recipe for recipe, _, _ in jobs.values()}:
+    for recipe in {recipe for recipe, _, _ in inputs.values()}:
         preload(recipe)
         _audit.settle(recipe)
     threadpool_limits(threads)
@@ -56,7 +56,7 @@ def set_up(pickled_jobs: bytes, threads: int) -> None:
 
 
 def attempt(action: Callable[[], Outcome]) -> Outcome:
-    """Whatever an estimator raises is a result."""
+    """The action's outcome with its status. An exception becomes a failed outcome."""
     try:
         outcome = action()
     except Skipped as reason:
@@ -71,13 +71,13 @@ def measure_one(
     send: Send, recipe: Recipe, split: Split | Callable[[], Split], settings: Settings
 ) -> tuple[Outcome, float]:
     """A trial's outcome and its seconds. Between its steps it sends None, as a sign of life."""
-    heard = start = monotonic()
+    last_sent = start = monotonic()
 
     def sign_of_life() -> None:
-        nonlocal heard
-        if monotonic() - heard > TICK:
+        nonlocal last_sent
+        if monotonic() - last_sent > TICK:
             send(None)
-            heard = monotonic()
+            last_sent = monotonic()
 
     outcome = attempt(lambda: measure(recipe, split() if callable(split) else split, settings, sign_of_life))
     return outcome, monotonic() - start
@@ -85,6 +85,7 @@ def measure_one(
 
 def measure_all(send: Send, numbers: list[int]) -> None:
     for number in numbers:
-        outcome, seconds = measure_one(send, *_jobs[-1][number])
-        outcome.values["opened"] = _audit.settle(_jobs[-1][number][0])
+        recipe, split, settings = _loaded[-1][number]
+        outcome, seconds = measure_one(send, recipe, split, settings)
+        outcome.values["opened"] = _audit.settle(recipe)
         send((outcome, seconds))
