@@ -2,34 +2,67 @@
 
 import os
 import pickle
-import shutil
+import subprocess
 import tempfile
 import weakref
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from suite.data.dataset import Cut, Dataset, Partition, Shape
 from suite.data.folds import Design
 from suite.results.schema import DatasetFacts, Scheme
 
 
+class _Folder:
+    """A temporary folder that is removed when this object or its process ends, even by kill -9."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="clfbench-tables-"))  # runner/audit.py knows it by this name
+        self._owner = os.getpid()
+        # The shell waits for a line, or for its input to close. In its own session, it survives a killed group.
+        remover = subprocess.Popen(
+            ["/bin/sh", "-c", 'read _; command -p rm -rf -- "$0"', self.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        weakref.finalize(self, _release, remover, self._owner)
+
+    def remove(self, file: Path) -> None:
+        if os.getpid() == self._owner:  # and not a fork of it
+            file.unlink(missing_ok=True)
+
+
+def _release(remover: subprocess.Popen[bytes], owner: int) -> None:
+    if os.getpid() == owner:
+        remover.communicate(b"\n")
+
+
+_folders: weakref.WeakValueDictionary[int, _Folder] = weakref.WeakValueDictionary()
+"""By process id. A process's tables share one folder, which lasts as long as any of them."""
+
+
 class TemporaryTable:
     """A pickled table. Its file lasts as long as this object does in the process that wrote it."""
 
     def __init__(self, content: bytes) -> None:
-        folder = tempfile.mkdtemp(prefix="clfbench-")
-        weakref.finalize(self, _remove, folder, os.getpid())
-        self.path = Path(folder, "table.pickle")
+        folder = _folders.get(os.getpid())
+        if folder is None:
+            folder = _folders[os.getpid()] = _Folder()
+        self.path = folder.path / f"{uuid4().hex}.pickle"
+        weakref.finalize(self, folder.remove, self.path)
         self.path.write_bytes(content)
 
     def load(self) -> Any:
         return _load(self.path)
 
 
-class _Sent(TemporaryTable):
+class _TravellingTable(TemporaryTable):
     """Is pickled with its content, and written to a file again where it arrives."""
 
     def __init__(self, path: Path) -> None:
@@ -37,11 +70,6 @@ class _Sent(TemporaryTable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TemporaryTable, (self.path.read_bytes(),)
-
-
-def _remove(folder: str, owner: int) -> None:
-    if os.getpid() == owner:  # and not a fork of it
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 @lru_cache(maxsize=1)
@@ -52,7 +80,7 @@ def _load(path: Path) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class StoredDataset:
-    """Stands for a table. Only its rows need the file."""
+    """A table that is read back from its file when its rows are needed."""
 
     facts: DatasetFacts
     only_raw: str
@@ -85,5 +113,5 @@ def for_other_machines(datasets: Mapping[str, Dataset]) -> dict[str, Dataset]:
     sent = dict(datasets)
     for name, each in datasets.items():
         if isinstance(each, StoredDataset):
-            sent[name] = StoredDataset(each.facts, each.only_raw, each.outliers, _Sent(each.file.path))
+            sent[name] = replace(each, file=_TravellingTable(each.file.path))
     return sent

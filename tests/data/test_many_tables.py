@@ -1,7 +1,11 @@
 """Several tables are one study, and only a few are held in memory."""
 
 import gc
+import os
 import pickle
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -80,3 +84,19 @@ def test_a_worker_is_not_sent_them_and_another_machine_is(monkeypatch):
     assert not file.exists()
     test = pickle.loads(sent)["t2"].partition(Cut(Design(), 0, None, None)).test
     np.testing.assert_array_equal(test.values, data["t2"][0][test.positions])
+
+
+@pytest.mark.parametrize("ending", ["pass", "os.killpg(0, signal.SIGKILL)"])
+def test_no_file_outlasts_its_process(ending, tmp_path, eventually):
+    code = f"""
+import os, signal
+from suite.data.stored import TemporaryTable
+tables = [TemporaryTable(b"rows") for _ in range(3)]
+print(len(os.listdir(tables[0].path.parent)), tables[0].path.parents[1], flush=True)
+{ending}
+"""
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, start_new_session=True)
+    assert done.stdout.decode().strip() == f"3 {tmp_path}"
+    assert done.returncode == (0 if ending == "pass" else -signal.SIGKILL)
+    eventually(lambda: not any(tmp_path.iterdir()))

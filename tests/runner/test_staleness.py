@@ -7,9 +7,11 @@ import sys
 import time
 
 import pytest
+from sklearn.datasets import make_moons
 from sklearn.dummy import DummyClassifier
 
 import suite
+from suite.data import catalogue
 from suite.runner import local, staleness, sweep
 from suite.runner.audit import ABSENT, UNSTEADY, Audit, Opened, hash_of
 from suite.runner.process import Process
@@ -128,6 +130,16 @@ def test_an_unseeded_estimator_that_keeps_a_log_still_resumes(tmp_path, forked):
     assert run(tmp_path)["fit_seconds"].equals(run(tmp_path)["fit_seconds"])
 
 
+def test_neither_stored_tables_nor_memory_readings_count_as_inputs(tmp_path, monkeypatch):
+    """Both are files that a worker opens, and that are different in the next run."""
+    monkeypatch.setattr(catalogue, "HELD_BYTES", 0)
+    project(tmp_path, "0")
+    tables = {name: make_moons(60, noise=0.3, random_state=0) for name in ("held", "stored")}
+    first, second = (run(tmp_path, datasets=tables, extras=["memory"]) for _ in range(2))
+    assert set(first["status"]) == {"ok"} and set(first["dataset"]) == set(tables)
+    assert second["fit_seconds"].equals(first["fit_seconds"])
+
+
 @pytest.fixture
 def audit(monkeypatch):
     """An audit whose hook the test calls, since a real one would stay for the rest of the tests."""
@@ -152,7 +164,7 @@ def test_a_file_edited_after_it_was_read_matches_nothing(audit, tmp_path):
 def test_a_missing_file_is_an_input_but_not_a_temporary_or_rewritten_one(audit, tmp_path):
     watching, opens = audit
     (tmp_path / "temporary").touch()
-    for path in (tmp_path / "settings", tmp_path / "temporary", 3, pytest.__file__):
+    for path in (tmp_path / "settings", tmp_path / "temporary", 3, pytest.__file__, "/proc/self/status"):
         opens(path)
     (tmp_path / "counter").touch()
     opens(tmp_path / "counter")
