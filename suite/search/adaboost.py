@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.ensemble import AdaBoostClassifier
 
-from suite.search.sharing import Job, Reply, Shortcut, ask, ask_all, seeded_size
+from suite.search.sharing import Reply, Request, Shortcut, ask, ask_all, seeded_size
 
 CLOSE = 1e-12
 
@@ -20,21 +20,21 @@ def _first(model: Any, size: int) -> Any:
     return smaller
 
 
-def _serve(job: Job) -> Iterator[Reply]:
-    sizes = job.by_value("n_estimators")
+def _serve(request: Request) -> Iterator[Reply]:
+    sizes = request.by_value("n_estimators")
     # One stage checks the parameters and the rows, which AdaBoost would otherwise check again for every member.
-    model = job.model.set_params(n_estimators=1).fit(job.X, job.y)
+    model = request.model.set_params(n_estimators=1).fit(request.X, request.y)
     with config_context(skip_parameter_validation=True, assume_finite=True):
-        model.set_params(n_estimators=max(sizes)).fit(job.X, job.y)
+        model.set_params(n_estimators=max(sizes)).fit(request.X, request.y)
     # A stage's scores differ from the plain ones in the last digit, which is enough to make or break a tie.
     # So stages serve only clear predictions. Sizes past an early stop have no stage.
-    staged = set(job.methods) == {"predict"} and len(model.classes_) > 1
+    staged = set(request.methods) == {"predict"} and len(model.classes_) > 1
     for size, positions in sizes.items():
         if not staged or size > len(model.estimators_):
-            yield from ask_all(_first(model, size), positions, job)
+            yield from ask_all(_first(model, size), positions, request)
     if not staged:
         return
-    for query, rows in enumerate(job.queries):
+    for query, rows in enumerate(request.queries):
         for size, decision in enumerate(model.staged_decision_function(rows), start=1):
             if size not in sizes:
                 continue
@@ -42,7 +42,7 @@ def _serve(job: Job) -> Iterator[Reply]:
             if (np.diff(np.sort(votes)[:, -2:]) > CLOSE).all():
                 yield Reply(sizes[size], query, model.classes_, {"predict": votes.argmax(1)[None]})
             else:
-                yield ask(_first(model, size), sizes[size], job, query)
+                yield ask(_first(model, size), sizes[size], request, query)
 
 
 SHORTCUT = Shortcut("adaboost", (AdaBoostClassifier,), seeded_size("n_estimators"), _serve)

@@ -12,9 +12,9 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from suite.search.measures import Measure
-from suite.search.pipeline import Preparer, Rows, Step
+from suite.search.pipeline import CandidateStep, FoldData, Preparer
 from suite.search.plan import Family
-from suite.search.sharing import Job, Params
+from suite.search.sharing import Params, Request
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Problem:
     error_score: float | str
 
 
-class Outcome(NamedTuple):
+class FoldResult(NamedTuple):
     """One candidate on one fold."""
 
     scores: np.ndarray
@@ -43,26 +43,28 @@ class Outcome(NamedTuple):
 
 def evaluate(
     problem: Problem, families: Sequence[Family], candidates: Mapping[int, Params], train: Any, test: Any
-) -> dict[int, Outcome]:
+) -> dict[int, FoldResult]:
     queries = [test, train] if problem.scores_training_rows else [test]
     truths = [_safe_indexing(problem.y, rows) for rows in queries]
     X, y = _safe_indexing(problem.X, train), _safe_indexing(problem.y, train)
-    preparer = Preparer(Rows(X, y, [_safe_indexing(problem.X, rows) for rows in queries]))
-    outcomes: dict[int, Outcome] = {}
+    preparer = Preparer(FoldData(X, y, [_safe_indexing(problem.X, rows) for rows in queries]))
+    results: dict[int, FoldResult] = {}
     for family in families:
         if family.steps:
             # Whatever goes wrong, the plain loop meets it again, and reports it for just the candidates it concerns.
             with suppress(Exception):
                 evaluator = _by_shortcut if family.shortcut else _last_step_alone
-                outcomes.update(evaluator(problem, family, preparer.after(family.steps[:-1]), truths))
+                results.update(evaluator(problem, family, preparer.after(family.steps[:-1]), truths))
         for number in family.members:
-            if number not in outcomes:
-                model = Step(problem.estimator, candidates[number]).build()
-                outcomes[number] = _plain(problem, model, preparer.after([]), truths)
-    return outcomes
+            if number not in results:
+                model = CandidateStep(problem.estimator, candidates[number]).build()
+                results[number] = _plain(problem, model, preparer.after([]), truths)
+    return results
 
 
-def _by_shortcut(problem: Problem, family: Family, rows: Rows, truths: Sequence[Any]) -> Iterator[tuple[int, Outcome]]:
+def _by_shortcut(
+    problem: Problem, family: Family, rows: FoldData, truths: Sequence[Any]
+) -> Iterator[tuple[int, FoldResult]]:
     shortcut, model, numbers = family.shortcut, family.steps[-1].build(), list(family.members)
     assert shortcut
     methods = [measure.method_of(model) for measure in problem.measures]
@@ -71,7 +73,8 @@ def _by_shortcut(problem: Problem, family: Family, rows: Rows, truths: Sequence[
     labels = [problem.classes.searchsorted(np.asarray(y)) for y in truths]
     scores = np.empty((len(numbers), len(truths), len(methods)))
     replies = np.zeros(len(numbers), dtype=int)
-    for reply in shortcut.serve(Job(model, list(family.members.values()), rows.X, rows.y, rows.queries, set(methods))):
+    request = Request(model, list(family.members.values()), rows.X, rows.y, rows.queries, set(methods))
+    for reply in shortcut.serve(request):
         positions, query = np.array(reply.positions), reply.query
         for column, (measure, method) in enumerate(zip(problem.measures, methods, strict=True)):
             scores[positions, query, column] = measure.scores(
@@ -79,18 +82,18 @@ def _by_shortcut(problem: Problem, family: Family, rows: Rows, truths: Sequence[
             )
         replies[positions] += 1
         for position in positions[replies[positions] == len(truths)].tolist():
-            yield numbers[position], Outcome(scores[position], shortcut.name)
+            yield numbers[position], FoldResult(scores[position], shortcut.name)
 
 
-def _last_step_alone(problem: Problem, family: Family, rows: Rows, truths: Sequence[Any]) -> dict[int, Outcome]:
+def _last_step_alone(problem: Problem, family: Family, rows: FoldData, truths: Sequence[Any]) -> dict[int, FoldResult]:
     model = family.steps[-1].build()
     model.fit(rows.X, rows.y)
     queries = zip(rows.queries, truths, strict=True)
     scores = [[measure.scorer(model, X, y) for measure in problem.measures] for X, y in queries]
-    return dict.fromkeys(family.members, Outcome(np.array(scores, dtype=float), "pipeline"))
+    return dict.fromkeys(family.members, FoldResult(np.array(scores, dtype=float), "pipeline"))
 
 
-def _plain(problem: Problem, model: Any, rows: Rows, truths: Sequence[Any]) -> Outcome:
+def _plain(problem: Problem, model: Any, rows: FoldData, truths: Sequence[Any]) -> FoldResult:
     """Fit and score, as GridSearchCV does. A failure is a score of `error_score`."""
     start = perf_counter()
     try:
@@ -99,12 +102,12 @@ def _plain(problem: Problem, model: Any, rows: Rows, truths: Sequence[Any]) -> O
         if problem.error_score == "raise":
             raise
         scores = np.full((len(truths), len(problem.measures)), problem.error_score, dtype=float)
-        return Outcome(scores, "", perf_counter() - start, 0.0, format_exc())
+        return FoldResult(scores, "", perf_counter() - start, 0.0, format_exc())
     fitted = perf_counter()
     on_test = _scores(problem, model, rows.queries[0], truths[0])
     scored = perf_counter()
     on_train = [_scores(problem, model, X, y) for X, y in zip(rows.queries[1:], truths[1:], strict=True)]
-    return Outcome(np.array([on_test, *on_train], dtype=float), "", fitted - start, scored - fitted)
+    return FoldResult(np.array([on_test, *on_train], dtype=float), "", fitted - start, scored - fitted)
 
 
 def _scores(problem: Problem, model: Any, X: Any, y: Any) -> list[Any]:

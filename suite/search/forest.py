@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from suite.search.sharing import Job, Reply, Shortcut, ask_all, seeded_size
+from suite.search.sharing import Reply, Request, Shortcut, ask_all, seeded_size
 
 
-def _serve(job: Job) -> Iterator[Reply]:
-    for size, positions in sorted(job.by_value("n_estimators").items()):
+def _serve(request: Request) -> Iterator[Reply]:
+    for size, positions in sorted(request.by_value("n_estimators").items()):
         with warnings.catch_warnings():
             # The warning is about a warm start on other rows, and these stay the same.
             warnings.filterwarnings("ignore", "class_weight presets")
-            job.model.set_params(n_estimators=size, warm_start=True).fit(job.X, job.y)
-        yield from ask_all(job.model, positions, job)
+            request.model.set_params(n_estimators=size, warm_start=True).fit(request.X, request.y)
+        yield from ask_all(request.model, positions, request)
 
 
 SHORTCUT = Shortcut("forest", (RandomForestClassifier, ExtraTreesClassifier), seeded_size("n_estimators"), _serve)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
 
-from suite.search.sharing import Job, Reply, Shortcut, ask_all, reply, seeded_size
+from suite.search.sharing import Reply, Request, Shortcut, ask_all, reply, seeded_size
 
 
 def _plain_shape(said: np.ndarray, method: str) -> np.ndarray:
@@ -14,14 +14,14 @@ def _plain_shape(said: np.ndarray, method: str) -> np.ndarray:
     return said[:, 0] if method == "decision_function" and said.shape[1:] == (1,) else said
 
 
-def _serve(size_name: str, job: Job) -> Iterator[Reply]:
-    sizes = job.by_value(size_name)
-    model = job.model.set_params(**{size_name: max(sizes)}).fit(job.X, job.y)
+def _serve(size_name: str, request: Request) -> Iterator[Reply]:
+    sizes = request.by_value(size_name)
+    model = request.model.set_params(**{size_name: max(sizes)}).fit(request.X, request.y)
     reached = model.n_iter_ if size_name == "max_iter" else model.n_estimators_
-    yield from ask_all(model, [position for size in sizes if size >= reached for position in sizes[size]], job)
+    yield from ask_all(model, [position for size in sizes if size >= reached for position in sizes[size]], request)
     last = max((size for size in sizes if size < reached), default=0)
-    for query, rows in enumerate(job.queries):
-        stages = {method: getattr(model, f"staged_{method}")(rows) for method in job.methods}
+    for query, rows in enumerate(request.queries):
+        stages = {method: getattr(model, f"staged_{method}")(rows) for method in request.methods}
         for size in range(1, last + 1):
             outputs = {method: _plain_shape(next(stage), method) for method, stage in stages.items()}
             if size in sizes:

@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.neighbors import KNeighborsClassifier
 
-from suite.search.sharing import Job, Params, Reply, Shortcut, is_count
+from suite.search.sharing import Params, Reply, Request, Shortcut, is_count
 
 DISTANCES = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev")
 CLOSE = 1e-10
@@ -47,37 +47,37 @@ def _varies(params: Params) -> tuple[str, ...]:
     return ("n_neighbors", "weights") if known and is_count(params["n_neighbors"]) else ()
 
 
-def _serve(job: Job) -> Iterator[Reply]:
-    if issparse(job.X):
+def _serve(request: Request) -> Iterator[Reply]:
+    if issparse(request.X):
         return
-    n_train = len(job.X)
-    ks = np.array([params["n_neighbors"] for params in job.candidates])
+    n_train = len(request.X)
+    ks = np.array([params["n_neighbors"] for params in request.candidates])
     # From half the training rows on, "auto" turns to brute force, which rounds and breaks ties in its own way.
     for alike in (ks < n_train // 2, (ks >= n_train // 2) & (ks <= n_train)):
         if alike.any():
-            job.model.set_params(n_neighbors=int(ks[alike].max())).fit(job.X, job.y)
-            for query in range(len(job.queries)):
-                yield from _replies(job, query, np.flatnonzero(alike), ks)
+            request.model.set_params(n_neighbors=int(ks[alike].max())).fit(request.X, request.y)
+            for query in range(len(request.queries)):
+                yield from _replies(request, query, np.flatnonzero(alike), ks)
 
 
-def _replies(job: Job, query: int, positions: np.ndarray, ks: np.ndarray) -> Iterator[Reply]:
-    model, rows = job.model, job.queries[query]
-    distances, nearest = model.kneighbors(rows, min(int(ks[positions].max()) + LOOK_AHEAD, len(job.X)))
+def _replies(request: Request, query: int, positions: np.ndarray, ks: np.ndarray) -> Iterator[Reply]:
+    model, rows = request.model, request.queries[query]
+    distances, nearest = model.kneighbors(rows, min(int(ks[positions].max()) + LOOK_AHEAD, len(request.X)))
     # The votes here round as the estimator's do in double precision only.
     if distances.dtype != np.float64 or not np.isfinite(distances[:, -1]).all():
         return
     n_classes = len(model.classes_)
-    labels = model.classes_.searchsorted(np.asarray(job.y)).astype(np.min_scalar_type(n_classes))[nearest]
+    labels = model.classes_.searchsorted(np.asarray(request.y)).astype(np.min_scalar_type(n_classes))[nearest]
     del nearest
     near = Neighbours(distances, labels, n_classes)
-    separable = _rows_are_independent(job, rows, int(ks[positions].max()))
-    weighted = np.array([job.candidates[position]["weights"] == "distance" for position in positions])
-    at_once = max(1, 4 * MOST_CELLS // (len(distances) * (n_classes if "predict_proba" in job.methods else 4)))
+    separable = _rows_are_independent(request, rows, int(ks[positions].max()))
+    weighted = np.array([request.candidates[position]["weights"] == "distance" for position in positions])
+    at_once = max(1, 4 * MOST_CELLS // (len(distances) * (n_classes if "predict_proba" in request.methods else 4)))
     for weights, chosen in (("uniform", positions[~weighted]), ("distance", positions[weighted])):
         for start in range(0, len(chosen), at_once):
             batch = chosen[start : start + at_once]
             outputs = {}
-            for method in job.methods:
+            for method in request.methods:
                 if model.classes_.dtype.kind not in "iu":
                     # Some releases fail on text labels with some settings, and then the candidate must fail here too.
                     model.weights = weights
@@ -95,9 +95,9 @@ def _take(rows: Any, which: np.ndarray | slice) -> Any:
     return rows.iloc[which] if hasattr(rows, "iloc") else np.asarray(rows)[which]
 
 
-def _rows_are_independent(job: Job, rows: Any, k: int) -> bool:
+def _rows_are_independent(request: Request, rows: Any, k: int) -> bool:
     """Whether the estimator answers for a few rows just as it does when they come with all the others."""
-    model, n_train = job.model, len(job.X)
+    model, n_train = request.model, len(request.X)
     if model.algorithm in ("kd_tree", "ball_tree"):
         return True
     few_columns = model.n_features_in_ <= 15
@@ -107,7 +107,7 @@ def _rows_are_independent(job: Job, rows: Any, k: int) -> bool:
     # order. Its Euclidean distances come from a matrix product, whose rounding depends on the shape of the query.
     if len(rows) > min(n_train, 4 * get_config()["pairwise_dist_chunk_size"]):
         return False
-    return model.effective_metric_ != "euclidean" or (_multiplies_exactly(job.X) and _multiplies_exactly(rows))
+    return model.effective_metric_ != "euclidean" or (_multiplies_exactly(request.X) and _multiplies_exactly(rows))
 
 
 def _multiplies_exactly(features: Any) -> bool:

@@ -13,7 +13,7 @@ from suite.search.sharing import Params
 
 
 @dataclass(frozen=True)
-class Step:
+class CandidateStep:
     """An estimator, and the parameters that a candidate sets on it."""
 
     base: Any
@@ -35,22 +35,22 @@ def _identity(value: object) -> object:
 
 
 @dataclass(frozen=True)
-class Rows:
+class FoldData:
     """A fold's data as one step receives it."""
 
     X: Any
     y: Any
     queries: Sequence[Any]
 
-    def copy(self) -> "Rows":
+    def copy(self) -> "FoldData":
         """Estimators may overwrite their input."""
-        return Rows(deepcopy(self.X), deepcopy(self.y), [deepcopy(rows) for rows in self.queries])
+        return FoldData(deepcopy(self.X), deepcopy(self.y), [deepcopy(rows) for rows in self.queries])
 
 
-def steps_of(estimator: Any, params: Params) -> list[Step] | None:
+def steps_of(estimator: Any, params: Params) -> list[CandidateStep] | None:
     """A candidate's steps, of which a lone estimator has one. None if it cannot be taken apart."""
     if type(estimator) is not Pipeline:
-        return [Step(estimator, params)]
+        return [CandidateStep(estimator, params)]
     bases = dict(estimator.steps)
     if not bases or len(bases) < len(estimator.steps):
         return None
@@ -63,11 +63,11 @@ def steps_of(estimator: Any, params: Params) -> list[Step] | None:
             own[name][rest] = value
         else:
             bases[name] = value
-    *early, last = (Step(base, own[name]) for name, base in bases.items())
+    *early, last = (CandidateStep(base, own[name]) for name, base in bases.items())
     return [*(step for step in early if step.params or step.base not in (None, "passthrough")), last]
 
 
-def _transformed(step: Step, rows: Rows) -> Rows:
+def _transformed(step: CandidateStep, rows: FoldData) -> FoldData:
     transformer, rows = step.build(), rows.copy()
     if hasattr(transformer, "fit_transform"):
         X = transformer.fit_transform(rows.X, rows.y)
@@ -79,10 +79,10 @@ def _transformed(step: Step, rows: Rows) -> Rows:
 class Preparer:
     """Runs early steps on one fold. It keeps only the latest chain of them, which bounds the memory."""
 
-    def __init__(self, rows: Rows) -> None:
-        self._chain: list[tuple[Hashable, Rows]] = [(None, rows)]
+    def __init__(self, rows: FoldData) -> None:
+        self._chain: list[tuple[Hashable, FoldData]] = [(None, rows)]
 
-    def after(self, steps: Sequence[Step]) -> Rows:
+    def after(self, steps: Sequence[CandidateStep]) -> FoldData:
         for depth, step in enumerate(steps, start=1):
             if depth == len(self._chain) or self._chain[depth][0] != step.key():
                 del self._chain[depth:]

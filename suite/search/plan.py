@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from suite.search import adaboost, forest, gradient_boosting, knn, svc, tree
-from suite.search.pipeline import Step, steps_of
+from suite.search.pipeline import CandidateStep, steps_of
 from suite.search.sharing import Params, Shortcut
 
 SHORTCUTS: dict[type, Shortcut] = {
@@ -29,7 +29,7 @@ class Family:
 
     members: dict[int, Params]
     """By candidate's number: all the parameters of its last step, where a shortcut needs them."""
-    steps: Sequence[Step] = ()
+    steps: Sequence[CandidateStep] = ()
     """The first member's. Empty for the plain loop."""
 
     @property
@@ -40,7 +40,7 @@ class Family:
         return replace(self, members={number: self.members[number] for number in self.members if number in numbers})
 
 
-def plan(estimator: Any, candidates: Sequence[Params]) -> list[Family]:
+def find_families(estimator: Any, candidates: Sequence[Params]) -> list[Family]:
     """Every candidate in one family. Families with the same early steps are next to each other."""
     defaults: dict[int, Params] = {}
     families: dict[Hashable, Family] = {}
@@ -54,8 +54,9 @@ def plan(estimator: Any, candidates: Sequence[Params]) -> list[Family]:
                 defaults[id(last.base)] = last.base.get_params(deep=False)
             settings = {**defaults[id(last.base)], **last.params}
             if varies := shortcut.varies(settings):
-                fixed = Step(last.base, {name: value for name, value in last.params.items() if name not in varies})
-                key = varies, *(step.key() for step in (*early, fixed))
+                fixed = {name: value for name, value in last.params.items() if name not in varies}
+                shared_steps = [*early, CandidateStep(last.base, fixed)]
+                key = varies, *(step.key() for step in shared_steps)
         families.setdefault(key, Family({}, steps)).members[number] = settings
 
     first_steps = Counter(family.steps[0].key() for family in families.values() if len(family.steps) > 1)

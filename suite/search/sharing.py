@@ -11,11 +11,11 @@ Params = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Job:
+class Request:
     """Candidates that differ only in what one shortcut can vary, on one fold."""
 
     model: Any
-    """Unfitted, set up as the first candidate, and the shortcut's to change."""
+    """Unfitted, with the first candidate's parameters. The shortcut may change it."""
     candidates: Sequence[Params]
     X: Any
     y: Any
@@ -49,7 +49,7 @@ class Shortcut:
     """Matched exactly, since a subclass may do anything."""
     varies: Callable[[Params], Collection[str]]
     """The parameters in which a candidate may differ from those it shares work with. Empty if it cannot share."""
-    serve: Callable[[Job], Iterator[Reply]]
+    serve: Callable[[Request], Iterator[Reply]]
     """Candidates that get no reply are left to the plain loop."""
 
 
@@ -59,13 +59,13 @@ def reply(positions: Sequence[int], query: int, classes: np.ndarray, outputs: Ma
     return Reply(positions, query, classes, {method: said[None] for method, said in coded.items()})
 
 
-def ask(model: Any, positions: Sequence[int], job: Job, query: int) -> Reply:
-    outputs = {method: getattr(model, method)(job.queries[query]) for method in job.methods}
+def ask(model: Any, positions: Sequence[int], request: Request, query: int) -> Reply:
+    outputs = {method: getattr(model, method)(request.queries[query]) for method in request.methods}
     return reply(positions, query, model.classes_, outputs)
 
 
-def ask_all(model: Any, positions: Sequence[int], job: Job) -> Iterator[Reply]:
-    return (ask(model, positions, job, query) for query in range(len(job.queries)))
+def ask_all(model: Any, positions: Sequence[int], request: Request) -> Iterator[Reply]:
+    return (ask(model, positions, request, query) for query in range(len(request.queries)))
 
 
 def is_count(value: object, least: int = 1) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sklearn.svm import SVC
 
-from suite.search.sharing import Job, Params, Reply, Shortcut, ask_all, is_count, is_seeded
+from suite.search.sharing import Params, Reply, Request, Shortcut, ask_all, is_count, is_seeded
 
 IGNORED = {"linear": ("degree", "gamma", "coef0"), "rbf": ("degree", "coef0"), "sigmoid": ("degree",)}
 LARGEST_C_INT = 2**31 - 1
@@ -17,7 +17,8 @@ def _is_finite(value: object, least: float = -math.inf) -> bool:
 
 def _varies(params: Params) -> tuple[str, ...]:
     kernel, degree, gamma = params["kernel"], params["degree"], params["gamma"]
-    if not isinstance(kernel, str) or (params.get("probability") in (True,) and not is_seeded(params)):
+    draws_random_folds = params.get("probability") in (True,)  # A deprecated parameter's default may be a string.
+    if not isinstance(kernel, str) or (draws_random_folds and not is_seeded(params)):
         return ()
     # SVC refuses a bad value even where it would not use it, and that candidate must fail alone.
     valid = {
@@ -28,8 +29,8 @@ def _varies(params: Params) -> tuple[str, ...]:
     return tuple(name for name in IGNORED.get(kernel, ()) if valid[name])
 
 
-def _serve(job: Job) -> Iterator[Reply]:
-    return ask_all(job.model.fit(job.X, job.y), range(len(job.candidates)), job)
+def _serve(request: Request) -> Iterator[Reply]:
+    return ask_all(request.model.fit(request.X, request.y), range(len(request.candidates)), request)
 
 
 SHORTCUT = Shortcut("svc", (SVC,), _varies, _serve)

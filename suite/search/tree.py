@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from suite.search.sharing import Job, Params, Reply, Shortcut, ask_all, is_count, is_seeded
+from suite.search.sharing import Params, Reply, Request, Shortcut, ask_all, is_count, is_seeded
 
 
 def _varies(params: Params) -> tuple[str, ...]:
@@ -14,15 +14,15 @@ def _varies(params: Params) -> tuple[str, ...]:
     return ("max_depth",) if shares and (params["max_depth"] is None or is_count(params["max_depth"])) else ()
 
 
-def _serve(job: Job) -> Iterator[Reply]:
-    waiting = {limit or math.inf: positions for limit, positions in job.by_value("max_depth").items()}
+def _serve(request: Request) -> Iterator[Reply]:
+    waiting = {limit or math.inf: positions for limit, positions in request.by_value("max_depth").items()}
     while waiting:
         deepest = max(waiting)
-        job.model.max_depth = None if deepest == math.inf else deepest
-        depth = job.model.fit(job.X, job.y).get_depth()
+        request.model.max_depth = None if deepest == math.inf else deepest
+        depth = request.model.fit(request.X, request.y).get_depth()
         # Strictly past: a limit that is just reached spares the last leaves a search, which shifts the random draws.
         same = [limit for limit in waiting if limit == deepest or limit > depth]
-        yield from ask_all(job.model, [position for limit in same for position in waiting.pop(limit)], job)
+        yield from ask_all(request.model, [position for limit in same for position in waiting.pop(limit)], request)
 
 
 SHORTCUT = Shortcut("tree", (DecisionTreeClassifier, ExtraTreeClassifier), _varies, _serve)

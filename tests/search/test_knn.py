@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.neighbors import KNeighborsClassifier
 
 from suite.search import GridSearch, knn
-from suite.search.sharing import Job
+from suite.search.sharing import Request
 
 KINDS = ["continuous", "lattice", "decimals", "duplicates"]
 WEIGHTS = ["uniform", "distance"]
@@ -18,7 +18,7 @@ WEIGHTS = ["uniform", "distance"]
 
 def assert_rows_match(model, ks, X, y, rows):
     candidates = [{"n_neighbors": k, "weights": weights} for k in ks for weights in WEIGHTS]
-    job = Job(KNeighborsClassifier(**model), candidates, X, y, [rows], {"predict", "predict_proba"})
+    job = Request(KNeighborsClassifier(**model), candidates, X, y, [rows], {"predict", "predict_proba"})
     served = []
     for reply in knn.SHORTCUT.serve(job):
         for entry, position in enumerate(reply.positions):
