@@ -22,7 +22,9 @@ OWN_STUDY = "clfbench.toml"
 Tables = dict[str, Any]
 _NOT_INHERITED = {"title", "notes", "published", "params_from"}
 _NOT_WRITTEN = {"file", "folder", "data", "own_metrics"}
-_NAMED = {"algorithms": "algorithm", "datasets": "dataset"}
+_CHOICES = ("algorithms", "datasets")
+KEYS_DEPTH = 3
+"""Merging this deep reaches the keys of [algorithm.NAME], and replaces the value of each whole, as of `params`."""
 
 
 def builtin_studies() -> dict[str, Path]:
@@ -35,8 +37,11 @@ def choose_study(given: str | None, fallback: str) -> str:
 
 def study_around(*folders: Path) -> Study:
     """The nearest clfbench.toml in or above one of these folders, or else an empty study."""
-    files = (home / OWN_STUDY for folder in folders for home in (folder.resolve(), *folder.resolve().parents))
-    return load_study(next(filter(Path.is_file, files), None))
+    for folder in map(Path.resolve, folders):
+        for home in (folder, *folder.parents):
+            if (home / OWN_STUDY).is_file():
+                return load_study(home / OWN_STUDY)
+    return load_study(None)
 
 
 def load_study(source: str | Path | None, full: bool = False, **overrides: Any) -> Study:
@@ -53,22 +58,22 @@ def load_study(source: str | Path | None, full: bool = False, **overrides: Any) 
         raise InputError(f"{path}: full must be a table of keys, written [full].")
     if full:
         tables = _merged(tables, larger)
-    builtin = path is None or path.parent == BUILTIN
+    folder = Path() if path is None or path.parent == BUILTIN else path.parent
     tables = {"name": path.stem if path else "study", **tables}
     tables["file"] = str(path.resolve()) if path else ""
-    tables["folder"] = str((Path() if builtin or not path else path.parent).resolve())
+    tables["folder"] = str(folder.resolve())
     try:
         tables = with_own_metrics(tables)
         _validate(tables, inspect.type_info(Study), "")
         given = with_own_metrics({key: value for key, value in overrides.items() if value is not None})
         _validate(given, inspect.type_info(Study), "")
         tables = _merged(tables, {"part": given.pop("part", {})})
-        _validate_parts(tables | {key: given[key] for key in given.keys() & {"params_from"}})
+        _validate_parts(tables.get("part", {}), given.get("params_from", tables.get("params_from", [])))
         tables = _overridden(tables, given)
     except InputError as error:
         raise InputError(f"{path.name}: {error}" if path else str(error)) from None
     inherited = {key: tables[key] for key in Sweep.__struct_fields__ if key in tables and key not in _NOT_INHERITED}
-    parts = {name: _merged(inherited, part, depth=3) for name, part in tables.get("part", {}).items()}
+    parts = {name: _merged(inherited, part, depth=KEYS_DEPTH) for name, part in tables.get("part", {}).items()}
     study = msgspec.convert(tables | {"part": parts}, Study)
     if splitter is not None:
         _split_by(splitter, study, given)
@@ -155,21 +160,29 @@ def _merged(under: Any, over: Any, depth: float = float("inf")) -> Any:
 
 def _overridden(tables: Tables, overrides: Tables) -> Tables:
     """An option holds for every part. A choice of algorithms or datasets only narrows a part's own."""
-
-    def narrowed(sweep: Tables) -> Tables:
-        own = {key: value for key, value in overrides.items() if key in sweep and key not in _NAMED.values()}
-        return sweep | own | {key: [each for each in sweep[key] if each in own[key]] for key in own.keys() & _NAMED}
-
-    parts = {name: narrowed(part) for name, part in tables.get("part", {}).items()}
-    return _merged(tables, overrides, depth=3) | {
-        "part": {name: part for name, part in parts.items() if all(part.get(key, True) for key in _NAMED)}
-    }
+    parts = {}
+    for name, part in tables.get("part", {}).items():
+        part = _overridden_part(part, overrides)
+        if all(part.get(key) != [] for key in _CHOICES):  # A part with nothing left to run is left out.
+            parts[name] = part
+    return _merged(tables, overrides, depth=KEYS_DEPTH) | {"part": parts}
 
 
-def _validate_parts(tables: Tables) -> None:
-    if MAIN in tables.get("part", {}):
+def _overridden_part(part: Tables, overrides: Tables) -> Tables:
+    """Only the keys that the part sets itself need changing. It inherits the rest."""
+    part = dict(part)
+    for key in part.keys() & overrides.keys():
+        if key in _CHOICES:
+            part[key] = [name for name in part[key] if name in overrides[key]]
+        elif key != "algorithm":
+            part[key] = overrides[key]
+    return part
+
+
+def _validate_parts(parts: Tables, main_params_from: str | list[str]) -> None:
+    if MAIN in parts:
         raise InputError(f"A part cannot be called {MAIN!r}: that is the study's top level.")
-    origins = {name: part.get("params_from", []) for name, part in {MAIN: tables, **tables.get("part", {})}.items()}
+    origins = {MAIN: main_params_from} | {name: part.get("params_from", []) for name, part in parts.items()}
     searches = [name for name, origin in origins.items() if not origin]
     for origin in origins.values():
         for name in [origin] if isinstance(origin, str) else origin:

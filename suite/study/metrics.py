@@ -97,7 +97,8 @@ def metric_for(sweep: Sweep, metrics: Mapping[str, Further]) -> str | Metric:
 
 def _text_labels(study: Study) -> frozenset[str]:
     """The labels that were given in Python as text."""
-    pairs = [
-        spec.data for spec in study.dataset.values() if isinstance(spec.data, tuple | list) and len(spec.data) == 2
-    ]
-    return frozenset(label for _, y in pairs for label in np.asarray(y, dtype=object).flat if isinstance(label, str))
+    labels: set[str] = set()
+    for spec in study.dataset.values():
+        if isinstance(spec.data, tuple | list) and len(spec.data) == 2:
+            labels.update(label for label in np.asarray(spec.data[1], dtype=object).flat if isinstance(label, str))
+    return frozenset(labels)

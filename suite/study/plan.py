@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.algorithms.recipe import Recipe
 from suite.data.catalogue import DATASETS, open_all, open_dataset
-from suite.data.dataset import UNPREPARED, Cut, Dataset
+from suite.data.dataset import UNPREPARED, Cut, Dataset, Shape, View
 from suite.data.folds import Design
 from suite.data.spec import DatasetSpec
 from suite.data.splits import Prepared
@@ -43,7 +43,7 @@ class Plan:
     parts: dict[str, PartFacts]
     prepared: Prepared
     metrics: dict[str, Further]
-    """Those that are further columns of the rows."""
+    """The study's metrics that are not built in, each of which is a further column of the rows."""
 
     def split(self, trial: Trial) -> Split:
         return self.prepared.get(trial.dataset, trial.cut)
@@ -106,30 +106,40 @@ def make_plan(
     chosen = {part: {name: datasets[name] for name in dataset_names(sweep, study)} for part, sweep in parts.items()}
     _require_size(sum(_most_trials(parts[part], chosen[part], len(algorithms[part])) for part in parts))
     try_out_all(metrics, {name: dataset.facts for name, dataset in datasets.items()})
-    trials = [trial for part in parts for trial in _trials(part, parts[part], chosen[part], algorithms[part], metrics)]
+    trials: list[Trial] = []
+    for part, sweep in parts.items():
+        trials += _trials(part, sweep, chosen[part], algorithms[part], metrics)
     facts = {part: _facts(sweep, chosen[part], study) for part, sweep in parts.items()}
     for part, sweep in parts.items():
         for origin in sweep.searches:
             if origin not in parts:  # a choice of datasets or algorithms left it nothing to search
                 continue
+            # Where the origin splits differently, its search is made again on this part's splits, as a further part.
+            further = f"{origin} for {part}"
+            title = f"The search of {origin}, made again for the splits of {part}"
+            splitting = {key: getattr(sweep, key) for key in SPLITTING_KEYS}
+            again = replace(parts[origin], title=title, notes=[], published=[], **splitting)
             shared = {name: dataset for name, dataset in chosen[part].items() if name in chosen[origin]}
-            again = replace(parts[origin], **{key: getattr(sweep, key) for key in SPLITTING_KEYS})
-            spare = _trials(f"{origin} for {part}", again, shared, algorithms[origin], metrics)
-            trials = with_searches(trials, part, origin, list(spare), datasets)
-            if any(trial.part == f"{origin} for {part}" for trial in trials):
-                title = f"The search of {origin}, made again for the splits of {part}"
-                facts[f"{origin} for {part}"] = _facts(
-                    replace(again, title=title, notes=[], published=[]), shared, study
-                )
-    for trial in trials:
-        if (sweep := parts.get(trial.part, Sweep())).params_from and not trial.search:
-            spec = sweep.algorithm.get(trial.algorithm)
-            if spec and spec.grid:
-                raise InputError(
-                    f"Part {trial.part!r} takes its parameters from {' and '.join(sweep.searches)}, "
-                    f"where {trial.algorithm} is not tuned on {trial.dataset}."
-                )
+            spare = list(_trials(further, again, shared, algorithms[origin], metrics))
+            trials = with_searches(trials, part, origin, spare, datasets)
+            if any(trial.part == further for trial in trials):
+                facts[further] = _facts(again, shared, study)
+    _require_searches(trials, parts)
     return Plan(study, datasets, trials, facts, Prepared(datasets), metrics)
+
+
+def _require_searches(trials: list[Trial], parts: dict[str, Sweep]) -> None:
+    """Refuses an algorithm with a grid that no search tunes, in a part that takes its parameters from searches."""
+    for trial in trials:
+        sweep = parts.get(trial.part)
+        if sweep is None or not sweep.params_from or trial.search:
+            continue
+        spec = sweep.algorithm.get(trial.algorithm)
+        if spec and spec.grid:
+            raise InputError(
+                f"Part {trial.part!r} takes its parameters from {' and '.join(sweep.searches)}, "
+                f"where {trial.algorithm} is not tuned on {trial.dataset}."
+            )
 
 
 Recipes = list[tuple[str, dict[str, Any], Recipe]]
@@ -137,14 +147,18 @@ Recipes = list[tuple[str, dict[str, Any], Recipe]]
 
 
 def _recipes(sweep: Sweep, study: Study, imports: bool) -> Recipes:
-    for name in {name for each in sweep.published for name in each.scores} - COLUMNS.keys():
-        raise unknown("published score", name, [name for name, kind in COLUMNS.items() if kind is float])
+    for published in sweep.published:
+        for score in published.scores:
+            if score not in COLUMNS:
+                raise unknown("published score", score, [name for name, kind in COLUMNS.items() if kind is float])
     for name, spec in sweep.algorithm.items():
         if spec.estimator is None and not spec.saved and name not in ALGORITHMS:
             raise InputError(f"[algorithm.{name}] needs an estimator, or a built-in's name: {', '.join(ALGORITHMS)}")
     for spec in sweep.algorithm.values():
         _require_size(size_of([spec.vary]))
-    found = [(name, *point) for name in sweep.names for point in recipes(name, sweep, study.folder, imports)]
+    found: Recipes = []
+    for name in sweep.names:
+        found += [(name, varied, recipe) for varied, recipe in recipes(name, sweep, study.folder, imports)]
     for name, _, recipe in found:
         if (tried := min(size_of(recipe.grid), recipe.budget or math.inf)) > MOST_TRIALS:
             raise InputError(f"The search for {name} has {tried:,} candidates, past {MOST_TRIALS:,}. Set a budget.")
@@ -196,8 +210,8 @@ def _facts(sweep: Sweep, datasets: dict[str, Dataset], study: Study) -> PartFact
 
 
 def _settings(sweep: Sweep, datasets: dict[str, Dataset], metrics: dict[str, Further]) -> Settings:
-    plain = not (sweep.samples or sweep.dimensions or any(each.facts.generated for each in datasets.values()))
-    usual = [] if plain else ["train", "latency", "memory"]
+    studies_scaling = sweep.samples or sweep.dimensions or any(each.facts.generated for each in datasets.values())
+    usual = ["train", "latency", "memory"] if studies_scaling else []
     return Settings(metric_for(sweep, metrics), tuple(dict.fromkeys(usual if sweep.extras is None else sweep.extras)))
 
 
@@ -213,19 +227,40 @@ def _trials(
         if dataset.facts.generated and max(each.n_samples * each.n_features for each in shapes) > MOST_DRAWN_CELLS:
             raise InputError(f"Dataset {name!r}: samples × dimensions is past the limit of {MOST_DRAWN_CELLS:,}.")
         for algorithm, varied, recipe in algorithms:
-            view, own = sweep.view(algorithm), settings
-            if recipe.saved:  # The other extras look inside a fit, or inside the prepared columns.
-                own = Settings(
-                    settings.metric, tuple(each for each in settings.extras if each in ("latency", "memory"))
-                )
-            texts = as_json(recipe.params), as_json(varied) if varied else ""
-            for size, dimension, n_samples, n_features in shapes:
-                skip = "" if view in UNPREPARED else dataset.only_raw
-                if view in UNPREPARED and dimension and not dataset.facts.generated:
-                    skip = "it takes the raw table, which has no encoded columns to choose from"
-                quadratic = recipe.builtin and recipe.builtin.growth >= 2
-                if quadratic and n_samples > MOST_ROWS_FOR_KERNELS and not (sweep.algorithms or sweep.algorithm):
-                    skip = f"too slow past {MOST_ROWS_FOR_KERNELS:,} rows to run unasked; name it in --algorithms"
+            view = sweep.view(algorithm)
+            own_settings = _for_saved_model(settings) if recipe.saved else settings
+            params_json, varied_json = as_json(recipe.params), as_json(varied) if varied else ""
+            inner_splits = sweep.inner_splits if recipe.grid else 0
+            for shape in shapes:
+                skip = _reason_to_skip(sweep, dataset, recipe, view, shape)
                 for index in range(dataset.count(design)):
-                    cut = Cut(design, index, size, dimension, view, sweep.inner_splits if recipe.grid else 0)
-                    yield Trial(part, name, algorithm, *texts, n_features, n_samples, recipe, own, cut, skip)
+                    yield Trial(
+                        part=part,
+                        dataset=name,
+                        algorithm=algorithm,
+                        params=params_json,
+                        varied=varied_json,
+                        n_features=shape.n_features,
+                        n_samples=shape.n_samples,
+                        recipe=recipe,
+                        settings=own_settings,
+                        cut=Cut(design, index, shape.size, shape.dimension, view, inner_splits),
+                        skip=skip,
+                    )
+
+
+def _for_saved_model(settings: Settings) -> Settings:
+    """The other extras look inside a fit, or inside the prepared columns."""
+    return Settings(settings.metric, tuple(each for each in settings.extras if each in ("latency", "memory")))
+
+
+def _reason_to_skip(sweep: Sweep, dataset: Dataset, recipe: Recipe, view: View, shape: Shape) -> str:
+    """Empty for a case that is to run."""
+    is_named = sweep.algorithms or sweep.algorithm
+    if recipe.builtin and recipe.builtin.growth >= 2 and shape.n_samples > MOST_ROWS_FOR_KERNELS and not is_named:
+        return f"too slow past {MOST_ROWS_FOR_KERNELS:,} rows to run unasked; name it in --algorithms"
+    if view not in UNPREPARED:
+        return dataset.only_raw
+    if shape.dimension and not dataset.facts.generated:
+        return "it takes the raw table, which has no encoded columns to choose from"
+    return ""

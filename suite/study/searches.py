@@ -19,7 +19,7 @@ def with_searches(
 
     @cache
     def test_rows(dataset: str, cut: Cut) -> frozenset[int]:
-        """None of a generator's, which draws each split afresh."""
+        """Empty for a generator, which draws each split afresh."""
         generated = datasets[dataset].facts.generated
         positions = None if generated else datasets[dataset].partition(cut).test.positions
         return frozenset(() if positions is None else positions.tolist())
@@ -33,10 +33,10 @@ def with_searches(
             searches[trial.dataset, trial.algorithm].append(trial)
 
     def tied(trial: Trial) -> Trial:
-        fit = [one for one in searches[trial.dataset, trial.algorithm] if held_out(trial) <= held_out(one)]
-        if not fit:
+        safe = [one for one in searches[trial.dataset, trial.algorithm] if held_out(trial) <= held_out(one)]
+        if not safe:
             return trial
-        first = [one for one in fit if (one.part, one.split) == (fit[0].part, fit[0].split)]
+        first = [one for one in safe if (one.part, one.split) == (safe[0].part, safe[0].split)]
         search = max(first, key=lambda one: (one.n_features == trial.n_features, one.n_samples, one.n_features))
         return replace(trial, search=(search.case, search.split))
 

@@ -29,7 +29,7 @@ class AlgorithmSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defau
     vary: dict[str, Values] = {}
     raw: bool = False
     scale: bool | None = None
-    """In place of the study's."""
+    """Overrides the study's `scale` for this algorithm."""
 
     def __post_init__(self) -> None:
         if self.saved and (self.estimator or self.params or self.grid or self.vary or self.scale):
@@ -50,7 +50,7 @@ class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):
     test_size: Annotated[float, Meta(gt=0, lt=1)] | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     metric: str | None = None
-    """The name of the one to rank and tune by."""
+    """The name of the metric to rank and tune by."""
     extras: list[Extra] | None = None
     scale: bool = True
     tune: bool | None = None
@@ -78,7 +78,8 @@ class Sweep(Struct, kw_only=True, forbid_unknown_fields=True):
             return "whole"
         if spec.raw:
             return "raw"
-        return "scaled" if (self.scale if spec.scale is None else spec.scale) else "unscaled"
+        scale = self.scale if spec.scale is None else spec.scale
+        return "scaled" if scale else "unscaled"
 
     @property
     def searches(self) -> list[str]:

@@ -12,7 +12,7 @@ ALWAYS_JUDGED = ["accuracy", "balanced_accuracy", "f1", "auc"]
 CROSS_ENTROPY_FACTOR = 5
 """Its usual tolerance, as a multiple of the other scores'. It has no upper bound, and moves more than they do."""
 LATENCY_FLOOR_SHARE = 0.05
-"""Of `time_floor_ms`. One row often takes less than that floor, even when it has become many times slower."""
+"""Latency's floor, as a share of `time_floor_ms`. One row often takes less than that, even when it is far slower."""
 
 
 class Overrides(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):

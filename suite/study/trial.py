@@ -12,7 +12,7 @@ from suite.data.dataset import Cut
 from suite.measure.case import Settings
 from suite.results.schema import Case
 
-_UNKNOWN = Algorithm("", "", seconds=10)
+_USERS_ALGORITHM = Algorithm("", "", seconds=10)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +24,14 @@ class Trial:
     algorithm: str
     params: str
     varied: str
+    """As JSON, the values that make it one point of a validation curve. Otherwise empty."""
     n_features: int
     n_samples: int
     recipe: Recipe
     settings: Settings
     cut: Cut
     skip: str = ""
+    """Why it is not to run, if it is not."""
     search: tuple[Case, int] | None = None
     """The case and split whose search chooses its parameters, with `params_from`."""
 
@@ -58,7 +60,7 @@ class Trial:
     @property
     def cost(self) -> float:
         """A guess at its seconds. A user's own estimator is taken to be slow."""
-        like = self.recipe.builtin or _UNKNOWN
+        like = self.recipe.builtin or _USERS_ALGORITHM
         candidates = size_of(self.recipe.grid)
         fits = 1 + min(candidates, self.recipe.budget or candidates) * self.cut.inner_splits
         return fits * (0.001 + like.seconds * (self.n_samples / 2000) ** like.growth * (self.n_features / 32) ** 0.5)
@@ -69,9 +71,10 @@ class Trial:
 
 
 def size_of(grids: list[dict[str, list[Any]]]) -> int:
+    """How many candidates the grids hold."""
     return sum(math.prod(map(len, grid.values())) for grid in grids)
 
 
 def as_json(params: dict[str, Any]) -> str:
-    """Without memory addresses, which differ from run to run."""
+    """Objects are given by their repr, less memory addresses, which differ from run to run."""
     return json.dumps(params, ensure_ascii=False, default=lambda value: re.sub(r" at 0x\w+", "", repr(value)))

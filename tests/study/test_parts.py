@@ -120,3 +120,22 @@ def test_a_choice_that_is_an_object_is_carried_over():
     algorithm = {"chosen": {"estimator": Pipeline([("model", DummyClassifier())]), "grid": {"model": models}}}
     rows = suite.run(algorithm=algorithm, datasets=["wine"], splits=2, params_from="s", part={"s": {"splits": 1}})
     assert rows.query("part == 'main'")["accuracy"].min() > 0.9
+
+
+def test_choosing_datasets_can_leave_out_a_part_that_others_take_parameters_from():
+    searches = {name: {"datasets": [name], "splits": 1} for name in ("noisy", "hyperplane")}
+    grid = {"knn": {"grid": {"n_neighbors": [1, 9]}}}
+    study = load_study(None, datasets=["noisy"], algorithm=grid, params_from=list(searches), part=searches)
+    plan = make_plan(study)
+    assert list(plan.parts) == ["main", "noisy"]
+    assert [plan.trials[search].part for search in plan.searches.values()] == ["noisy"] * 5
+
+
+def test_a_parts_params_replace_the_top_levels_and_other_keys_are_inherited(tmp_path):
+    (tmp_path / "study.toml").write_text("""
+datasets = ["wine"]
+algorithm.knn = { params = { n_neighbors = 3, p = 1 }, scale = false }
+part.wide.algorithm.knn.params = { n_neighbors = 9 }
+""")
+    knn = load_study(tmp_path / "study.toml").part["wide"].algorithm["knn"]
+    assert (knn.params, knn.scale) == ({"n_neighbors": 9}, False)
