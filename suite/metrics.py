@@ -40,7 +40,8 @@ def _averaged(part: np.ndarray, whole: np.ndarray, counts: Tally, average: Avera
     by_class = part / np.maximum(whole, 1)
     if not isinstance(average, str):
         return by_class[..., average]
-    weights = counts.actual if average == "weighted" else counts.actual + counts.called > 0
+    is_present = (counts.actual + counts.called) > 0
+    weights = counts.actual if average == "weighted" else is_present
     return (by_class * weights).sum(-1) / weights.sum(-1)
 
 
@@ -104,7 +105,7 @@ class Answers:
     probabilities: bool = False
     predicted: np.ndarray | None = None
     classes: tuple[str, ...] = ()
-    """The label of each class number. Only a user's own metric reads these two."""
+    """The label of each class number. Only a user's own metric reads this and `predicted`."""
 
 
 def _against_the_rest(score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[[Answers], float]:
@@ -151,10 +152,14 @@ METRICS = {
     "f1_weighted": Metric("weighted F1", lambda a: f1(a.counts, "weighted")),
     "precision_weighted": Metric("weighted precision", lambda a: precision(a.counts, "weighted")),
     "balanced_accuracy": Metric("balanced accuracy", lambda a: balanced_accuracy(a.counts)),
-    "mse": Metric("MSE", _probability_loss(lambda p: (1 - p) ** 2), False, True),
-    "mae": Metric("MAE", _probability_loss(lambda p: 1 - p), False, True),
+    "mse": Metric("MSE", _probability_loss(lambda p: (1 - p) ** 2), higher_is_better=False, needs_scores=True),
+    "mae": Metric("MAE", _probability_loss(lambda p: 1 - p), higher_is_better=False, needs_scores=True),
     "cross_entropy": Metric(
-        "cross-entropy", _probability_loss(lambda p: -np.log(p.clip(_EPSILON))), False, True, (0.0, np.inf)
+        "cross-entropy",
+        _probability_loss(lambda p: -np.log(p.clip(_EPSILON))),
+        higher_is_better=False,
+        needs_scores=True,
+        bounds=(0.0, np.inf),
     ),
     "average_precision": Metric("average precision", _against_the_rest(average_precision), needs_scores=True),
     "mcc": Metric("MCC", lambda a: mcc(a.counts), bounds=(-1.0, 1.0)),
@@ -186,7 +191,7 @@ def column_of(name: str) -> str:
 
 
 def metric_of(metric: str | Metric) -> Metric:
-    """A built-in metric by its name. Any other travels as itself."""
+    """The built-in metric with this name. A Metric is returned as it is."""
     if isinstance(metric, Metric):
         return metric
     return METRICS[metric] if metric in METRICS else VARIANTS[metric]

@@ -3,6 +3,7 @@
 Nodes live in flat arrays and every walk keeps its own stack, so depth limits neither fitting nor pickling.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -113,7 +114,7 @@ def _grow(X: np.ndarray, labels: np.ndarray, n_classes: int, min_leaf: int) -> T
         if parent != LEAF:
             children[parent][side] = node
         counts = np.bincount(labels[order[0]], minlength=n_classes)
-        least = max(min_leaf, min(25, -(-size // (10 * n_classes))))
+        least = max(min_leaf, min(25, math.ceil(size / (10 * n_classes))))
         cut = None
         if size >= 2 * least and counts.max() < size:
             values = columns.take(order + starts)

@@ -83,6 +83,6 @@ def _make(recipe: Recipe) -> Any:
 
 @lru_cache(maxsize=1024)
 def parameters(recipe: Recipe) -> dict[str, Any]:
-    """Those of the estimator before it is seeded, nested ones too."""
+    """The estimator's parameters before it is seeded, nested ones too."""
     model = _make(recipe)
     return model.get_params() if hasattr(model, "get_params") else {}

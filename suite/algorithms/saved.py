@@ -33,8 +33,9 @@ class SavedModel:
         """Offers class scores only where the model does, and for the data's own classes."""
         if name not in ("predict_proba", "decision_function") or not self._places:
             raise AttributeError(name)
-        method, places = getattr(self._model, name), [place for place in self._places.values() if place is not None]
-        if not len(places) == len(self._places) == self._n_known:
+        method = getattr(self._model, name)
+        places = [place for place in self._places.values() if place is not None]
+        if None in self._places.values() or len(places) != self._n_known:
             raise AttributeError(name)
 
         def in_our_order(features: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ import pkgutil
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.machinery import PathFinder
@@ -15,6 +15,7 @@ import numpy as np
 from sklearn.metrics import make_scorer
 
 from suite.algorithms.importing import imported
+from suite.algorithms.labels import typed_labels
 from suite.metrics import Answers
 from suite.replay import Replay
 
@@ -47,7 +48,8 @@ class Scorer:
 
     def __call__(self, answers: Answers) -> float:
         """NaN for a model that has none of the methods."""
-        labels = original_labels(answers.classes, self.text_labels)
+        given_as_text = self.text_labels.issuperset(answers.classes)
+        labels = np.array(answers.classes if given_as_text else typed_labels(answers.classes))
         replay = self._replay(answers, labels)
         if replay is None:
             return np.nan
@@ -77,22 +79,6 @@ class Scorer:
         if parameter is None or parameter.default in labels.tolist():
             return {}
         return {"pos_label": labels[answers.average].item()}
-
-
-def original_labels(classes: Sequence[str], text_labels: frozenset[str] = frozenset()) -> np.ndarray:
-    """Class names as the integers, floats or booleans that they spell, if all of them do. Otherwise as text."""
-    if text_labels.issuperset(classes):
-        return np.array(classes)
-    if set(classes) == {"False", "True"}:
-        return np.array([name == "True" for name in classes])
-    for kind in (int, float):
-        try:
-            numbers = [kind(name) for name in classes]
-        except ValueError:
-            continue
-        if [str(number).removesuffix(".0") for number in numbers] == list(classes):  # "01" is a code, not 1
-            return np.array(numbers)
-    return np.array(classes)
 
 
 def is_scorer(value: Any) -> bool:

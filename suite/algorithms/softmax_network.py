@@ -165,7 +165,7 @@ def gradients(
     output_delta = softmax(scores, axis=1)
     output_delta[np.arange(len(X)), labels] -= 1
     output_delta /= len(X)
-    second_delta = (output_delta @ weights[2].T) * (second > 0)
+    second_delta = (output_delta @ weights[2].T) * (second > 0)  # ReLU's derivative is 0 or 1
     upstream = second_delta @ weights[1].T
     first_delta = first * (upstream - (upstream * first).sum(axis=1, keepdims=True))
 

@@ -35,7 +35,7 @@ class BuiltIn:
     kind: str
     about: str
     keys: set[str]
-    """Those of [dataset.NAME] that apply to it."""
+    """The keys of [dataset.NAME] that apply to it."""
     open: Callable[[DatasetSpec, bool], Dataset]
     """Takes its keys, and whether an algorithm needs the DataFrame."""
 
@@ -47,14 +47,14 @@ def _open_generator(name: str, spec: DatasetSpec, raw: bool) -> Dataset:
 
 def _open_bundled(name: str, spec: DatasetSpec, raw: bool) -> Dataset:
     from suite.data.assemble import assemble
-    from suite.data.contents import of_bundled
+    from suite.data.loading import of_bundled
 
     return assemble(of_bundled(name, _BUNDLED[name]), spec, raw)
 
 
 def _open_download(name: str, spec: DatasetSpec, raw: bool) -> Dataset:
     from suite.data.assemble import assemble
-    from suite.data.contents import of_paper
+    from suite.data.loading import of_paper
 
     return assemble(of_paper(name, spec.as_published), spec, raw)
 
@@ -104,30 +104,31 @@ def open_dataset(name: str, spec: DatasetSpec, folder: Path, views: Set[View] = 
     source = spec.source or name
     if source not in DATASETS:
         raise unknown("dataset", source, DATASETS)
-    _allow(name, spec, source, DATASETS[source].keys)
+    _refuse_other_keys(name, spec, source, DATASETS[source].keys)
     return DATASETS[source].open(spec, bool(views & UNPREPARED))
 
 
 def _open_own(name: str, spec: DatasetSpec, folder: Path, views: Set[View]) -> Dataset:
     from suite.data.assemble import assemble
-    from suite.data.contents import of_files, of_memory
+    from suite.data.loading import of_files, of_memory
     from suite.data.sparse import sparse_source, sparse_table
 
     if spec.path is not None:
-        _allow(name, spec, "a file", {"path", "target", "dev", "test", *_TABLE_KEYS, *LAYOUT_KEYS})
+        _refuse_other_keys(name, spec, "a file", {"path", "target", "dev", "test", *_TABLE_KEYS, *LAYOUT_KEYS})
         read = partial(of_files, spec, folder)
     else:
-        _allow(name, spec, "data in memory", {"data", *_TABLE_KEYS})
+        _refuse_other_keys(name, spec, "data in memory", {"data", *_TABLE_KEYS})
         read = partial(of_memory, name, spec.data)
     raw = bool(views & UNPREPARED)
     if raw and (sparse := sparse_source(spec, folder)):
-        return sparse_table(sparse, spec, read if views - UNPREPARED else None)
+        needs_dense = bool(views - UNPREPARED)
+        return sparse_table(sparse, spec, read if needs_dense else None)
     return assemble(read(), spec, raw)
 
 
 def read_columns(name: str, spec: DatasetSpec, folder: Path) -> "pd.DataFrame":
     """A table's typed columns, read again, since an open dataset usually keeps only their numbers."""
-    from suite.data.contents import of_files, of_memory
+    from suite.data.loading import of_files, of_memory
 
     if spec.path is not None:
         return of_files(spec, folder).features
@@ -137,10 +138,11 @@ def read_columns(name: str, spec: DatasetSpec, folder: Path) -> "pd.DataFrame":
     return table.raw
 
 
-def _allow(name: str, spec: DatasetSpec, kind: str, keys: set[str]) -> None:
-    unset = asdict(DatasetSpec())
+def _refuse_other_keys(name: str, spec: DatasetSpec, kind: str, keys: set[str]) -> None:
+    defaults = asdict(DatasetSpec())
     for key, value in asdict(spec).items():
-        if key not in keys and (value is not None if unset[key] is None else value != unset[key]):
+        is_set = value is not None if defaults[key] is None else value != defaults[key]  # It may be an array.
+        if is_set and key not in keys:
             raise InputError(
                 f"[dataset.{name}]: {key} does not apply to {kind}, which takes {', '.join(sorted(keys))}."
             )

@@ -57,7 +57,7 @@ class Partition:
     test: Subset
     dev: Subset | None
     strata: Strata
-    """Of the training rows."""
+    """The labels, groups and times of the training rows, for a search's inner folds."""
     origins: np.ndarray
     """For each column of the values, which of the dataset's own columns it came from."""
     categorical: tuple[int, ...] = ()

@@ -17,18 +17,18 @@ FEWEST_ROWS = 30
 FEWEST_ROWS_IN_ORDER = 90
 """With fewer, the first training set would be too small to fit."""
 MARGIN = 1 / 3
-"""Of a stretch of time. Without it, the first test rows would have their neighbours in training."""
+"""The share of a stretch of time that is left out before the test rows, so that their neighbours do not train."""
 LEAST_EXCESS = {"copies": 0.15, "group": 0.15, "order": 0.2}
 LEAST_EXCESS_OF_A_MEASUREMENT = 0.5
 LEAST_LOSS = {"copies": 0.03, "group": 0.05, "order": 0.05}
-"""Of balanced accuracy."""
+"""A suspect is confirmed if honouring it lowers the cheap model's balanced accuracy by this much."""
 WEIGHT_OF_A_TIME = 0.9
 WEIGHT_OF_A_HINT = 0.8
-"""Against a subject's 1. The file's order and a measurement only hint at what ties rows together."""
+"""A subject has a weight of 1. The file's order and a measurement only hint at what ties rows together."""
 COPIES_FIRST = 2
 """Above any other merit. Copies share every value, which makes any column look like a subject."""
 MOST_SCORED = 4
-"""How many suspects the cheap model is fitted for, in search of each finding."""
+"""How many suspects the cheap model is fitted for, in search of each dependence."""
 TREES = 10
 SCORED_ROWS = 1500
 """A smaller sample is split several times, which steadies its score."""
@@ -37,35 +37,45 @@ SMALLEST_SCORED_CLASS = 10
 
 
 @dataclass(frozen=True)
-class Finding:
+class Dependence:
+    """A confirmed suspect, with the cheap model's score when splits ignore it and when they honour it."""
+
     suspect: Suspect
     shuffled_score: float
     safe_score: float
 
 
-def find_dependence(matrix: Matrix, strata: Strata, suspects: list[Suspect]) -> tuple[Strata, list[Finding]]:
+def find_dependence(matrix: Matrix, strata: Strata, suspects: list[Suspect]) -> tuple[Strata, list[Dependence]]:
     """The strata that a safe split needs, and why.
 
     The strongest suspect is honoured first and the rest are measured again, so that patients absorb their visits.
     """
-    findings: list[Finding] = []
+    found: list[Dependence] = []
     while len(strata.labels) >= FEWEST_ROWS:
         # The columns that will be dropped for naming a group or a time.
-        used = {finding.suspect.column for finding in findings if not finding.suspect.is_measurement}
+        used = {each.suspect.column for each in found if not each.suspect.is_measurement}
         suspects = _ranked({suspect: _excess(suspect, matrix, strata, used) for suspect in suspects}, matrix)
-        causes = (each for each in suspects if not _follows_time(each, suspects, matrix, strata, used))
-        scored = (_scored(suspect, matrix, strata, used) for suspect in islice(causes, MOST_SCORED))
-        if not (finding := next(filter(None, scored), None)):
+        dependence = _first_confirmed(suspects, matrix, strata, used)
+        if dependence is None:
             break
-        findings.append(finding)
-        strata = _honouring(strata, finding.suspect.kind, finding.suspect.values)
-        suspects.remove(finding.suspect)
-        if finding.suspect.kind == "order":
+        found.append(dependence)
+        strata = _honouring(strata, dependence.suspect.kind, dependence.suspect.values)
+        suspects.remove(dependence.suspect)
+        if dependence.suspect.kind == "order":
             suspects = [each for each in suspects if each.kind == "copies"]
-    return strata, findings
+    return strata, found
+
+
+def _first_confirmed(ranked: list[Suspect], matrix: Matrix, strata: Strata, used: set[str | None]) -> Dependence | None:
+    causes = (suspect for suspect in ranked if not _follows_time(suspect, ranked, matrix, strata, used))
+    for suspect in islice(causes, MOST_SCORED):
+        if dependence := _scored(suspect, matrix, strata, used):
+            return dependence
+    return None
 
 
 def _honouring(strata: Strata, kind: str, values: np.ndarray) -> Strata:
+    """The strata, changed so that splits follow this order or keep these groups whole."""
     if kind == "order":
         by_class = in_each_class(values, strata.labels)
         return replace(strata, times=values if by_class is None else by_class, margin=MARGIN)
@@ -138,11 +148,12 @@ def _follows_time(
 
 
 def _pairs(groups: np.ndarray) -> int:
+    """How many ordered pairs of rows share a group."""
     sizes = np.bincount(groups)
     return int(sizes @ (sizes - 1))
 
 
-def _scored(suspect: Suspect, matrix: Matrix, strata: Strata, used: set[str | None]) -> Finding | None:
+def _scored(suspect: Suspect, matrix: Matrix, strata: Strata, used: set[str | None]) -> Dependence | None:
     """The cheap model's score both ways, if honouring the suspect lowers it."""
     safe = _honouring(strata, suspect.kind, suspect.values)
     if safe.groupings and not can_be_split(safe.groupings[0]):
@@ -160,7 +171,7 @@ def _scored(suspect: Suspect, matrix: Matrix, strata: Strata, used: set[str | No
         # Splits in time order train on fewer rows, which lowers a score even where the order means nothing.
         fair_score = _score(features, replace(safe, times=np.random.default_rng(SEED).permutation(safe.times)))
     if min(shuffled_score, fair_score) - safe_score >= LEAST_LOSS[suspect.kind]:
-        return Finding(suspect, shuffled_score, safe_score)
+        return Dependence(suspect, shuffled_score, safe_score)
     return None
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from suite.data.columns import Matrix
-from suite.data.contents import Contents
-from suite.data.dependence import Finding, find_dependence
+from suite.data.dependence import Dependence, find_dependence
 from suite.data.folds import Fold, Strata
 from suite.data.grouping import groups_by_ids, groups_of, in_each_class, times_of
-from suite.data.keys import named
+from suite.data.keys import named_values
+from suite.data.labelled import LabelledTable
 from suite.data.leaks import REPEATED_ID, ROW_ID, SEED, copy_groups
 from suite.data.near_copies import near_copies
 from suite.data.own_folds import fold_notes, own_folds, scheme_of
@@ -31,25 +31,25 @@ class Division:
     dev: np.ndarray | None
     notes: list[str]
     dependence: list[str] = field(default_factory=list)
-    """A note on each thing that was found."""
+    """A note on each dependence that was found."""
     dropped: dict[str, str] = field(default_factory=dict)
     """The columns that turned out to name a group or a time."""
     folds: list[Fold] | None = None
-    """The user's own."""
+    """The user's own folds, if there are any."""
 
 
 def stated_division(
-    contents: Contents, spec: DatasetSpec, matrix: Matrix, labels: np.ndarray, useless: dict[str, str]
+    table: LabelledTable, spec: DatasetSpec, matrix: Matrix, labels: np.ndarray, useless: dict[str, str]
 ) -> Division:
     """What needs no measuring: the user's groups and order, ids that rows share, and exact copies."""
-    grouped_by, groups = _groups(contents, spec, useless)
+    grouped_by, groups = _groups(table, spec, useless)
     copies = None if spec.as_published else copy_groups(matrix.values, labels)
     groupings = tuple(grouping for grouping in (groups, copies) if grouping is not None)
     if spec.folds is not None:
-        return _by_own_folds(own_folds(contents, spec, labels), Strata(labels, groupings))
+        return _by_own_folds(own_folds(table, spec, labels), Strata(labels, groupings))
     times, notes = None, []
     if spec.order is not None:
-        order = named(contents, spec.order)
+        order = named_values(table, spec.order)
         times = times_of(order.values)
         if order.column is None and (by_class := in_each_class(times, labels)) is not None:
             times = by_class
@@ -61,7 +61,7 @@ def stated_division(
         notes.append(f"Rows that copy another: {len(copies) - len(np.unique(copies)):,}. No split separates copies.")
     if spec.split == "random":
         notes.append("As asked, the rows are not tested for dependence, nor the columns for serial numbers.")
-    return Division(Strata(labels, groupings, times), contents.test, contents.dev, notes)
+    return Division(Strata(labels, groupings, times), table.test, table.dev, notes)
 
 
 def _by_own_folds(folds: list[Fold], strata: Strata) -> Division:
@@ -73,48 +73,51 @@ def _by_own_folds(folds: list[Fold], strata: Strata) -> Division:
 
 
 def safe_division(
-    stated: Division, contents: Contents, spec: DatasetSpec, matrix: Matrix, useless: dict[str, str]
+    stated: Division, table: LabelledTable, spec: DatasetSpec, matrix: Matrix, useless: dict[str, str]
 ) -> Division:
     """The stated division, changed to honour whatever else is measured to flatter a score."""
-    suspects = _suspects(contents, spec, matrix, stated.strata.labels, useless)
-    strata, findings = find_dependence(matrix, stated.strata, suspects)
-    dropped = {
-        suspect.column: ORDER_COLUMN if suspect.kind == "order" else GROUP_COLUMN
-        for suspect in (finding.suspect for finding in findings)
-        if suspect.column is not None and suspect.column in matrix.names and not suspect.is_measurement
-    }
-    notes = [_note(finding, strata.labels) for finding in findings]
+    suspects = _suspects(table, spec, matrix, stated.strata.labels, useless)
+    strata, found = find_dependence(matrix, stated.strata, suspects)
+    dropped = {}
+    for dependence in found:
+        suspect = dependence.suspect
+        if suspect.column is not None and suspect.column in matrix.names and not suspect.is_measurement:
+            dropped[suspect.column] = ORDER_COLUMN if suspect.kind == "order" else GROUP_COLUMN
+    notes = [_note(dependence, strata.labels) for dependence in found]
     division = replace(stated, strata=strata, dependence=notes, dropped=dropped)
-    return _with_training_rows(division) if findings and stated.test is not None else division
+    return _with_training_rows(division) if found and stated.test is not None else division
 
 
-def _groups(contents: Contents, spec: DatasetSpec, useless: dict[str, str]) -> tuple[list[str], np.ndarray | None]:
-    """By the column named. Else, unless the user has said how to split, by the ids that several rows share."""
+def _groups(table: LabelledTable, spec: DatasetSpec, useless: dict[str, str]) -> tuple[list[str], np.ndarray | None]:
+    """The columns that group the rows, and each row's group.
+
+    That is the column that the user names. Otherwise, unless the user says how to split, it is the ids that rows share.
+    """
     if spec.group is not None:
-        group = named(contents, spec.group)
+        group = named_values(table, spec.group)
         if group.column is None:
             raise InputError(f"The file's order makes no groups. To split by it, give --order {spec.group}.")
         return [str(group.values.name)], groups_of(group.values)
     if spec.as_published or spec.test or spec.order is not None:
         return [], None
-    if contents.groups is not None:
-        return [], groups_of(contents.groups)
-    return groups_by_ids(contents.features[[name for name, reason in useless.items() if reason == REPEATED_ID]])
+    if table.groups is not None:
+        return [], groups_of(table.groups)
+    return groups_by_ids(table.features[[name for name, reason in useless.items() if reason == REPEATED_ID]])
 
 
 def _suspects(
-    contents: Contents, spec: DatasetSpec, matrix: Matrix, labels: np.ndarray, useless: dict[str, str]
+    table: LabelledTable, spec: DatasetSpec, matrix: Matrix, labels: np.ndarray, useless: dict[str, str]
 ) -> list[Suspect]:
     suspects = [Suspect("copies", *each) for each in near_copies(matrix, labels)]
     if spec.group is not None or spec.order is not None:
         return suspects
     # Dropped columns are suspects too: leaving a subject's name out does not make its rows independent.
-    columns = pd.concat([contents.index, contents.features], axis=1)
+    columns = pd.concat([pd.DataFrame(table.index), table.features], axis=1)
     suspects += group_suspects(columns, texts=[matrix.names[column] for column in matrix.texts])
-    if contents.test is not None:
-        held = _held(contents.test, contents.dev)
+    if table.test is not None:
+        held = _held(table.test, table.dev)
         return [each for each in suspects if np.isin(each.values[held], np.delete(each.values, held)).any()]
-    counters = [*contents.index.columns, *(name for name, reason in useless.items() if reason in (ROW_ID, SERIAL))]
+    counters = [*table.index, *(name for name, reason in useless.items() if reason in (ROW_ID, SERIAL))]
     return [*suspects, *order_suspects(columns, counters)]
 
 
@@ -123,7 +126,7 @@ def _held(test: np.ndarray, dev: np.ndarray | None) -> np.ndarray:
 
 
 def _with_training_rows(division: Division) -> Division:
-    """Training rows tied to a test file's are left out. If that is most of them, the files share the groups out."""
+    """Training rows tied to a test file's are left out. If that is most of them, half the shared groups train."""
     assert division.test is not None
     strata, groups = division.strata, division.strata.groupings[0]
     held = _held(division.test, division.dev)
@@ -143,8 +146,8 @@ def _with_training_rows(division: Division) -> Division:
     return replace(division, notes=[*division.notes, *notes])
 
 
-def _note(finding: Finding, labels: np.ndarray) -> str:
-    suspect = finding.suspect
+def _note(dependence: Dependence, labels: np.ndarray) -> str:
+    suspect = dependence.suspect
     if suspect.kind == "copies":
         found, remedy = suspect.name, "No split separates copies."
     elif suspect.kind == "group":
@@ -157,6 +160,6 @@ def _note(finding: Finding, labels: np.ndarray) -> str:
         remedy = f"Each split trains on earlier rows{within} and tests on later ones, with no repeats."
     return (
         f"Rows depend on each other: {found}. {remedy} A small forest's balanced accuracy is "
-        f"{finding.shuffled_score:.2f} on shuffled rows and {finding.safe_score:.2f} this way. "
+        f"{dependence.shuffled_score:.2f} on shuffled rows and {dependence.safe_score:.2f} this way. "
         'To shuffle all the same, give --split random (in a study, split = "random").'
     )

@@ -63,10 +63,10 @@ def interleaved(labels: np.ndarray, seed: int, offset: float = 0) -> np.ndarray:
 
 def folds(strata: Strata, count: int, seed: int) -> list[Fold]:
     if strata.times is not None:
-        return _forward(strata, strata.times, count)
+        return _folds_in_time_order(strata, strata.times, count)
     if strata.groupings or np.bincount(strata.labels).max() < count:
-        numbers = _balanced(strata, count, seed)
-        return [_around(strata, numbers == number) for number in range(count)]
+        numbers = _balanced_fold_numbers(strata, count, seed)
+        return [_fold_testing(strata, numbers == number) for number in range(count)]
 
     from sklearn.model_selection import StratifiedKFold
 
@@ -79,10 +79,10 @@ def holdout(strata: Strata, share: float, seed: int) -> Fold:
     groups, sizes, labels = _groups(strata, at_least=2)
     order = interleaved(labels, seed, offset=0.5)
     enough = np.searchsorted(np.cumsum(sizes[order]), share * len(groups)) + 1
-    return _around(strata, np.isin(groups, order[: min(enough, len(order) - 1)]))
+    return _fold_testing(strata, np.isin(groups, order[: min(enough, len(order) - 1)]))
 
 
-def _around(strata: Strata, is_test: np.ndarray) -> Fold:
+def _fold_testing(strata: Strata, is_test: np.ndarray) -> Fold:
     test = np.flatnonzero(is_test)
     return Fold(strata.apart_from(np.flatnonzero(~is_test), test), test)
 
@@ -96,7 +96,7 @@ def _groups(strata: Strata, at_least: int) -> tuple[np.ndarray, np.ndarray, np.n
     return groups, sizes, strata.labels[first]
 
 
-def _balanced(strata: Strata, count: int, seed: int) -> np.ndarray:
+def _balanced_fold_numbers(strata: Strata, count: int, seed: int) -> np.ndarray:
     """Each row's fold. Groups go, large ones first, to the fold that has least of their class, then least in all."""
     groups, sizes, labels = _groups(strata, at_least=count)
     order = np.argsort(-sizes * np.random.RandomState(seed).uniform(0.5, 1.5, len(sizes)))
@@ -112,7 +112,7 @@ def _balanced(strata: Strata, count: int, seed: int) -> np.ndarray:
     return numbers[groups]
 
 
-def _forward(strata: Strata, times: np.ndarray, count: int) -> list[Fold]:
+def _folds_in_time_order(strata: Strata, times: np.ndarray, count: int) -> list[Fold]:
     """Cuts time into count + 1 stretches. Each but the first is tested on a model of all that came before it."""
     moments, ranks, sizes = np.unique(times, return_inverse=True, return_counts=True)
     if len(moments) <= count:

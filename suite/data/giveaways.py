@@ -48,12 +48,14 @@ def giveaways(values: np.ndarray, categorical: np.ndarray, labels: np.ndarray) -
         elif len(distinct) <= BINS:
             few_valued[position] = codes
 
-    together = _spelling(few_valued, labels, lambda cells: _lookup_error(cells, False, labels, weights, half), allowed)
+    together = _giving_together(
+        few_valued, labels, lambda cells: _lookup_error(cells, False, labels, weights, half), allowed
+    )
     # A label that takes every column to work out is the task itself.
     return found | {columns: accuracy for columns, accuracy in together.items() if len(columns) < values.shape[1]}
 
 
-def _spelling(
+def _giving_together(
     codes: dict[int, np.ndarray], labels: np.ndarray, error_of: Callable[[np.ndarray], float], allowed: float
 ) -> dict[tuple[int, ...], float]:
     """A few columns that together give the label: the most telling pair, then the most telling one more, and so on."""
@@ -61,17 +63,17 @@ def _spelling(
     def cells(columns: tuple[int, ...]) -> np.ndarray:
         return pd.factorize(sum(codes[column] * BINS**place for place, column in enumerate(columns)))[0]
 
-    def doubt(columns: tuple[int, ...]) -> float:
+    def uncertainty(columns: tuple[int, ...]) -> float:
         """The label's entropy given the columns, plus Akaike's price for each cell."""
         cell = cells(columns)
         joint = cell * (labels.max() + 1) + labels
         counts = np.bincount(joint)
         return float(np.log(np.bincount(cell)[cell] / counts[joint]).sum() + np.count_nonzero(counts))
 
-    tried = sorted(codes, key=lambda column: doubt((column,)))[:MOST_TRIED_TOGETHER]
+    tried = sorted(codes, key=lambda column: uncertainty((column,)))[:MOST_TRIED_TOGETHER]
     options: list[tuple[int, ...]] = list(combinations(tried, 2))
     while options and len(options[0]) <= MOST_TOGETHER:
-        chosen = min(options, key=doubt)
+        chosen = min(options, key=uncertainty)
         if error_of(cells(chosen)) <= allowed:
             for column in chosen:
                 fewer = tuple(other for other in chosen if other != column)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from suite.data.contents import Contents
+from suite.data.labelled import LabelledTable
+from suite.data.reading import find_column
 from suite.errors import InputError
 
 FILE_ORDER = "file"
@@ -18,23 +19,23 @@ USUAL_PARTS = [":-1", ":-2", ":-3", "0", "1", "2", "3", "4", "5", "-1", "-2", "-
 PROBED_KEYS = 2000
 
 
-class Named(NamedTuple):
+class NamedValues(NamedTuple):
     values: pd.Series
     column: str | None
     """The column that the values are taken from; None for the file's order."""
 
 
-def named(contents: Contents, wanted: str | int) -> Named:
+def named_values(table: LabelledTable, wanted: str | int) -> NamedValues:
     """The values that `wanted` stands for. A real column's name comes before any other reading."""
     try:
-        column = _column(contents, wanted)
-        return Named(column, str(column.name))
+        column = _column(table, wanted)
+        return NamedValues(column, str(column.name))
     except InputError:
         if wanted == FILE_ORDER:
-            return Named(pd.Series(np.arange(len(contents.labels), dtype=float), name=FILE_ORDER), None)
+            return NamedValues(pd.Series(np.arange(len(table.labels), dtype=float), name=FILE_ORDER), None)
         if not (match := PART.fullmatch(str(wanted))):
             raise
-    key = _column(contents, match["column"])
+    key = _column(table, match["column"])
     if key.dtype != "category":
         raise InputError(f"{wanted} asks for a part of {key.name!r}, which is not text.")
     part = _part(key, _pieces(key.cat.categories), match["part"])
@@ -45,7 +46,15 @@ def named(contents: Contents, wanted: str | int) -> Named:
             f"{', '.join(PIECE.findall(example))}."
         )
     is_number = part.dropna().str.fullmatch(r"\d{1,15}").all()
-    return Named(part.astype(float if is_number else "category"), str(key.name))
+    return NamedValues(part.astype(float if is_number else "category"), str(key.name))
+
+
+def feature_name(table: LabelledTable, wanted: str | int) -> str:
+    """The feature that a user means by a name or a position. In a file, positions count the target too."""
+    name = find_column(table.header or table.features.columns, wanted)
+    if name not in table.features:
+        raise InputError(f"{name!r} is the target, so it cannot be dropped, kept, a group, an order or the folds.")
+    return name
 
 
 def parts(key: pd.Series, fewest: int) -> Iterator[pd.Series]:
@@ -63,10 +72,10 @@ def parts(key: pd.Series, fewest: int) -> Iterator[pd.Series]:
         yield _part(key, pieces, part)
 
 
-def _column(contents: Contents, wanted: str | int) -> pd.Series:
-    if wanted in contents.index:
-        return contents.index[wanted]
-    return contents.features[contents.column(wanted)]
+def _column(table: LabelledTable, wanted: str | int) -> pd.Series:
+    if isinstance(wanted, str) and wanted in table.index:
+        return table.index[wanted]
+    return table.features[feature_name(table, wanted)]
 
 
 def _pieces(texts: pd.Index) -> list[list[str]]:
@@ -78,7 +87,8 @@ def _cut(pieces: list[list[str]], part: str) -> list[str]:
     if colon:
         cut = slice(int(start) if start else None, int(stop) if stop else None)
     else:
-        cut = slice(int(start), int(start) + 1 or None)
+        place = int(start)
+        cut = slice(place, None if place == -1 else place + 1)
     return [" ".join(each[cut]) for each in pieces]
 
 

@@ -46,12 +46,16 @@ def useless_columns(features: pd.DataFrame) -> dict[str, str]:
             reasons[name] = CONSTANT
         elif text or (values.dtype.kind != "M" and (values == np.round(values)).all()):
             distinct = len(pd.unique(values))
-            key = UNIQUE_KEY if text else ROW_ID if _counts_up(values, distinct) else None
+            key = None
+            if text:
+                key = UNIQUE_KEY
+            elif _counts_up(values, distinct):
+                key = ROW_ID
             if reason := _id_by_name(name, distinct, len(values)):
                 reasons[name] = reason
-            elif key and _one_each(key, distinct, len(values)):
+            elif key and _is_one_per_row(key, distinct, len(values)):
                 reasons[name] = key
-            elif key and 2 * FEWEST_KEYS <= distinct >= len(values) / MOST_ROWS_PER_KEY:
+            elif key and distinct >= max(2 * FEWEST_KEYS, len(values) / MOST_ROWS_PER_KEY):
                 possible_keys[name] = key, distinct
     for name in [name for name, reason in reasons.items() if reason == REPEATED_ID]:
         reasons |= {other: REPEATED_ID for other in _aliases(features, name) if other not in reasons}
@@ -60,7 +64,7 @@ def useless_columns(features: pd.DataFrame) -> dict[str, str]:
         # Copied rows repeat their key, so it is measured against the distinct rows.
         hashes = pd.util.hash_pandas_object(features[others], index=False)
         for name, (key, distinct) in possible_keys.items():
-            if _one_each(key, distinct, hashes[features[name].notna()].nunique()):
+            if _is_one_per_row(key, distinct, hashes[features[name].notna()].nunique()):
                 reasons[name] = key
     return {name: reasons[name] for name in features.columns if name in reasons}
 
@@ -94,7 +98,7 @@ def _counts_up(values: np.ndarray, distinct: int) -> bool:
     return density == 1 or (density >= 0.5 and distinct * density >= 2 * FEWEST_KEYS)
 
 
-def _one_each(key: str, distinct: int, rows: int) -> bool:
+def _is_one_per_row(key: str, distinct: int, rows: int) -> bool:
     # Two people may share a name, but not a number.
     return distinct >= FEWEST_KEYS and distinct >= rows * (NEARLY_ALL if key == UNIQUE_KEY else 1)
 
@@ -114,18 +118,18 @@ def copy_groups(values: np.ndarray, labels: np.ndarray | None = None) -> np.ndar
     shuffles = int(np.clip(SHUFFLED_CELLS // max(values.size, 1), 1, MOST_SHUFFLES))
     shuffled = [row_patterns(map(rng.permutation, values.T), rows).max() + 1 for _ in range(shuffles)]
     chance = rows - float(np.mean(shuffled))
-    vanish = chance <= 0.1 * repeats
+    rare_by_chance = chance <= 0.1 * repeats
     # Columns that depend on each other also repeat more than shuffled ones, so a mere excess counts only while
     # groups are small, where keeping them together costs a model little.
     excess = repeats - chance > max(0.1 * repeats, 3 * np.sqrt(chance)) and rows <= 5 * len(counts)
-    if not vanish:
+    if not rare_by_chance:
         cells = patterns if labels is None else row_patterns([patterns, pd.factorize(labels)[0]], rows)
         if copies := _times_copied(np.bincount(cells)):
             if labels is None or excess:
                 return patterns
             # Rows with the same values and label are interchangeable, so any `copies` of them make up a set.
             return row_patterns([cells, pd.Series(cells).groupby(cells).cumcount().to_numpy() // copies], rows)
-    if not (vanish or excess):
+    if not (rare_by_chance or excess):
         return None
     alone = _common_patterns(values, patterns, counts)[patterns]
     groups = pd.factorize(np.where(alone, len(counts) + np.arange(rows), patterns))[0]

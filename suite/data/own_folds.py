@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suite.data.contents import Contents
 from suite.data.folds import Fold, Strata
-from suite.data.keys import named
+from suite.data.keys import feature_name, named_values
+from suite.data.labelled import LabelledTable
 from suite.data.reading.spellings import as_text
 from suite.data.spec import DatasetSpec
 from suite.errors import InputError
@@ -17,12 +17,12 @@ NEVER_TESTED = ("-1", "train", "training")
 MOST_LISTED_ROWS = 250_000_000
 
 
-def own_folds(contents: Contents, spec: DatasetSpec, labels: np.ndarray) -> list[Fold]:
+def own_folds(table: LabelledTable, spec: DatasetSpec, labels: np.ndarray) -> list[Fold]:
     if spec.test is not None or spec.order is not None or spec.as_published:
         raise InputError("Your own folds already say how to split, so they take no test, order or as_published.")
     if spec.folds_column is not None:
-        return _of_column(contents.features[contents.column(spec.folds_column)])
-    return _of_splitter(spec.folds, contents, labels, spec.group)
+        return _of_column(table.features[feature_name(table, spec.folds_column)])
+    return _of_splitter(spec.folds, table, labels, spec.group)
 
 
 def scheme_of(folds: list[Fold], rows: int) -> Scheme:
@@ -67,17 +67,17 @@ def _of_column(column: pd.Series) -> list[Fold]:
     return [Fold(np.flatnonzero(codes != code), np.flatnonzero(codes == code)) for code in tested]
 
 
-def _of_splitter(splitter: Any, contents: Contents, labels: np.ndarray, group: str | int | None) -> list[Fold]:
+def _of_splitter(splitter: Any, table: LabelledTable, labels: np.ndarray, group: str | int | None) -> list[Fold]:
     from sklearn.model_selection import check_cv
 
-    if contents.unlabelled:
+    if table.unlabelled:
         raise InputError(
-            f"A splitter counts every row, and {contents.unlabelled:,} have no label. Remove those rows first."
+            f"A splitter counts every row, and {table.unlabelled:,} have no label. Remove those rows first."
         )
-    groups = None if group is None else np.asarray(named(contents, group).values)
+    groups = None if group is None else np.asarray(named_values(table, group).values)
     folds: list[Fold] = []
     try:
-        for train, test in check_cv(splitter).split(contents.features, labels, groups):
+        for train, test in check_cv(splitter).split(table.features, labels, groups):
             folds.append(Fold(_positions(train, len(labels)), _positions(test, len(labels))))
             _require_size(len(folds), len(labels))
     except (ValueError, TypeError, IndexError) as error:

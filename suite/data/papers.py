@@ -3,32 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from suite.data.download import fetch
+from suite.data.labelled import LabelledTable
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
-
-
-@dataclass(frozen=True, eq=False)
-class Published:
-    """A table as its paper used it. Nothing is imputed, scaled or otherwise learnt across rows."""
-
-    features: pd.DataFrame
-    """float64 for numbers and `category` for categories; a missing value is NaN."""
-    labels: pd.Series
-    """Text."""
-    credit: str
-    positive: str | None = None
-    groups: np.ndarray | None = None
-    """Rows with the same value describe the same thing, so a leak-free split keeps them together."""
-    test_rows: np.ndarray | None = None
-    """Positions of the paper's fixed test set."""
-    dropped: dict[str, str] = field(default_factory=dict)
-    """Each column of the file that is left out, with the reason."""
 
 
 def _read(file_name: str) -> pd.DataFrame:
@@ -42,7 +24,7 @@ def _typed(columns: pd.DataFrame) -> pd.DataFrame:
     return columns.astype({name: "float64" if name in numbers else "category" for name in columns})
 
 
-def nasa() -> Published:
+def nasa() -> LabelledTable:
     """Close approaches of asteroids. The paper counts 17 features without naming them; these rules leave 17."""
     diameters = [f"Est Dia in {unit}({end})" for unit in ("M", "Miles", "Feet") for end in ("min", "max")]
     speeds = ["Relative Velocity km per hr", "Miles per hour"]
@@ -56,7 +38,7 @@ def nasa() -> Published:
         "Est Dia in KM(max)": "a fixed multiple of the minimum diameter",
     }
     table = _read("nasa.csv")
-    return Published(
+    return LabelledTable(
         features=_typed(table.drop(columns=[*dropped, "Hazardous"])),
         labels=table["Hazardous"].map({True: "hazardous", False: "safe"}),
         credit="NASA's Near Earth Object Web Service (NeoWs), via Kaggle's shrutimehta/nasa-asteroids-classification",
@@ -66,11 +48,11 @@ def nasa() -> Published:
     )
 
 
-def wine_quality() -> Published:
+def wine_quality() -> LabelledTable:
     """Red wines and their grades, with the file's copied rows left in."""
     dropped = {"Id": "an identifier"}
     table = _read("WineQT.csv")
-    return Published(
+    return LabelledTable(
         features=_typed(table.drop(columns=[*dropped, "quality"])),
         labels=table["quality"].astype(str),
         credit="Cortez et al., Wine Quality (UCI repository), via Kaggle's yasserh/wine-quality-dataset",
@@ -87,6 +69,7 @@ TITANIC_FEATURES = {
     "Fare": "fare",
     "Embarked": "port",
 }
+TITANIC_DROPPED = {**dict.fromkeys(["PassengerId", "Name", "Ticket"], "an identifier"), "Cabin": "mostly missing"}
 COMMON_TITLES = {
     "Mr": "Mr",
     "Mrs": "Mrs",
@@ -112,23 +95,23 @@ def _passengers() -> pd.DataFrame:
     return pd.concat([train.assign(held_out=False), test.assign(held_out=True)], ignore_index=True)
 
 
-def _titanic(passengers: pd.DataFrame) -> Published:
-    return Published(
+def _titanic(passengers: pd.DataFrame) -> LabelledTable:
+    return LabelledTable(
         features=_typed(passengers[list(TITANIC_FEATURES)].rename(columns=TITANIC_FEATURES)),
         labels=passengers["Survived"].map({1: "survived", 0: "died"}),
         credit="Kaggle's Titanic split; the test rows' outcomes are from Harrell and Cason's titanic3 (OpenML 40945)",
         positive="survived",
-        test_rows=passengers["held_out"].to_numpy().nonzero()[0],
-        dropped={**dict.fromkeys(["PassengerId", "Name", "Ticket"], "an identifier"), "Cabin": "mostly missing"},
+        test=passengers["held_out"].to_numpy().nonzero()[0],
+        dropped=TITANIC_DROPPED,
     )
 
 
-def titanic() -> Published:
+def titanic() -> LabelledTable:
     """Titanic's passengers: Kaggle's 891 training rows, then its 418 test rows."""
     return _titanic(_passengers())
 
 
-def titanic_extracted() -> Published:
+def titanic_extracted() -> LabelledTable:
     """Titanic with title, family size and deck. Each is from the passenger's own row, so none can leak."""
     passengers = _passengers()
     plain = _titanic(passengers)
@@ -139,23 +122,24 @@ def titanic_extracted() -> Published:
         alone=(family_size == 1).astype(float),
         deck=passengers["Cabin"].str[0].fillna("unknown"),
     )
-    dropped = {**plain.dropped, "Name": "replaced by the title", "Cabin": "replaced by the deck"}
+    dropped = {**TITANIC_DROPPED, "Name": "replaced by the title", "Cabin": "replaced by the deck"}
     return replace(plain, features=_typed(features), dropped=dropped)
 
 
-def college() -> Published:
+def college() -> LabelledTable:
     """Synthetic school leavers, and whether each goes to college."""
     table = _read("go_to_college.csv")
     table["parent_was_in_college"] = table["parent_was_in_college"].map({True: "yes", False: "no"})
-    return Published(
+    return LabelledTable(
         features=_typed(table.drop(columns="will_go_to_college")),
         labels=table["will_go_to_college"].map({True: "college", False: "no college"}),
         credit="Kaggle's saddamazyazy/go-to-college-dataset (synthetic)",
         positive="college",
+        dropped={},
     )
 
 
-PAPER_TABLES: dict[str, Callable[[], Published]] = {
+PAPER_TABLES: dict[str, Callable[[], LabelledTable]] = {
     "nasa": nasa,
     "wine_quality": wine_quality,
     "titanic": titanic,

@@ -11,9 +11,11 @@ import scipy.sparse
 from msgspec import structs
 
 from suite.data.assemble import assemble
-from suite.data.contents import Contents, of_memory
+from suite.data.labelled import LabelledTable
+from suite.data.loading import of_memory
 from suite.data.reading.formats import LIBSVM
 from suite.data.reading.limits import MOST_CELLS, MOST_COLUMNS
+from suite.data.reading.table import held_out_rows
 from suite.data.spec import DatasetSpec
 from suite.data.table import TableDataset
 from suite.errors import InputError
@@ -35,7 +37,7 @@ def sparse_source(spec: DatasetSpec, folder: Path) -> SparseSource | None:
     """A sparse X in memory, or libsvm files. None for any other data."""
     if isinstance(spec.data, tuple | list) and len(spec.data) == 2 and scipy.sparse.issparse(spec.data[0]):
         return SparseSource(spec.data[0].tocsr(), spec.data[1])
-    paths = [folder / Path(path).expanduser() for path in (spec.path, spec.test, spec.dev) if path is not None]
+    paths = spec.files(folder)
     if spec.path is None or not all(map(_is_libsvm, paths)):
         return None
 
@@ -45,9 +47,9 @@ def sparse_source(spec: DatasetSpec, folder: Path) -> SparseSource | None:
         loaded = load_svmlight_files(list(map(str, paths)))
     except ValueError as error:
         raise InputError(f"{spec.path}: The libsvm file is damaged: {error}") from None
-    files = np.repeat(np.arange(len(paths)), [len(labels) for labels in loaded[1::2]])
-    test, dev = (np.flatnonzero(files == number) if number < len(paths) else None for number in (1, 2))
-    return SparseSource(scipy.sparse.vstack(loaded[::2], "csr"), np.concatenate(loaded[1::2]), test, dev)
+    matrices, labels = loaded[::2], loaded[1::2]
+    test, dev = held_out_rows(np.repeat(np.arange(len(paths)), [len(each) for each in labels]))
+    return SparseSource(scipy.sparse.vstack(matrices, "csr"), np.concatenate(labels), test, dev)
 
 
 def _is_libsvm(path: Path) -> bool:
@@ -57,7 +59,7 @@ def _is_libsvm(path: Path) -> bool:
         return bool(LIBSVM.match(file.read(SNIFFED_BYTES)))
 
 
-def sparse_table(source: SparseSource, spec: DatasetSpec, dense: Callable[[], Contents] | None) -> TableDataset:
+def sparse_table(source: SparseSource, spec: DatasetSpec, dense: Callable[[], LabelledTable] | None) -> TableDataset:
     """A table whose raw view is the matrix. `dense` reads it as any other, for algorithms that need it prepared.
 
     Without that, a random projection of the rows stands in for them wherever splitting must know which are alike.

@@ -1,5 +1,6 @@
 """The keys of a study's [dataset.NAME]."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -48,6 +49,10 @@ class DatasetSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_default
     def __post_init__(self) -> None:
         if isinstance(self.folds, str | int) and str(self.folds).isdecimal():
             raise ValueError(f"folds takes the name of a column. For {self.folds} folds, give splits instead")
+
+    def files(self, folder: Path) -> list[Path]:
+        """The training file, then any test file, then any dev file."""
+        return [folder / Path(path).expanduser() for path in (self.path, self.test, self.dev) if path is not None]
 
     @property
     def folds_column(self) -> str | int | None:

@@ -23,6 +23,7 @@ def _preparation(partition: Partition, cut: Cut) -> dict[str, Any] | None:
 
 
 def make_split(dataset: Dataset, cut: Cut) -> Split:
+    """Preparation is learnt from the training rows, and applied to all."""
     partition, facts, seed = dataset.partition(cut), dataset.facts, cut.design.seed_of(cut.index)
     train, test, dev = partition.train, partition.test, partition.dev
     arguments = _preparation(partition, cut)
@@ -34,7 +35,7 @@ def make_split(dataset: Dataset, cut: Cut) -> Split:
     tuning = None
     if cut.inner_splits:
         inner = [_with_every_class(*fold, train.labels) for fold in folds(partition.strata, cut.inner_splits, seed)]
-        tuning = Tuning(train.values, arguments, [pair for pair in inner if len(pair[1])])
+        tuning = Tuning(train.values, arguments, [(fitted, tested) for fitted, tested in inner if len(tested)])
     return Split(
         X_train=features(train),
         y_train=train.labels,
@@ -55,7 +56,7 @@ def make_split(dataset: Dataset, cut: Cut) -> Split:
 
 
 def _with_every_class(train: np.ndarray, test: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An inner fold that trains on a class too rare to validate on, since some libraries refuse a gap in the labels."""
+    """Moves to training any class that an inner fold only tests, since some libraries refuse a gap in the labels."""
     unlearnt = ~np.isin(labels[test], labels[train])
     return np.union1d(train, test[unlearnt]), test[~unlearnt]
 

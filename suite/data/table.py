@@ -27,6 +27,7 @@ class TableDataset:
     """Numbers and category codes, with NaN for missing."""
     categorical: tuple[int, ...]
     origins: np.ndarray
+    """For each column of the values, which of the table's own columns it came from."""
     strata: Strata
     positions: np.ndarray
     encoding: Encoding
@@ -41,11 +42,12 @@ class TableDataset:
     """Training rows more than this many interquartile ranges outside the quartiles are left out."""
     texts: dict[int, Words] = field(default_factory=dict)
     only_raw: str = ""
+    """Why its rows cannot be prepared, if they cannot."""
     _folds: dict[Design, list[Fold]] = field(default_factory=dict)
 
     @property
     def bytes_held(self) -> int:
-        """Roughly."""
+        """About how much memory the table takes."""
         arrays = [self.values, self.positions, self.strata.labels, *self.strata.groupings]
         arrays += [rows for fold in self.own_folds or [] for rows in fold]
         arrays += [array for text in self.texts.values() for array in (text["counts"], text["words"])]
@@ -63,7 +65,7 @@ class TableDataset:
     def count(self, design: Design) -> int:
         if self.own_folds:
             return len(self.own_folds)
-        return self._possible(design).count(usual=5 if self.test is None else 1)
+        return self._usable_design(design).count(usual=5 if self.test is None else 1)
 
     def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
         most = min(len(fold.train) for fold in self._all_folds(design))
@@ -84,7 +86,7 @@ class TableDataset:
 
         train, test = self._train(cut.design, cut.index, cut.size), self._all_folds(cut.design)[cut.index].test
         if cut.all_rows:
-            train = self._typical(np.arange(len(self.values)))
+            train = self._without_outliers(np.arange(len(self.values)))
         dev = None if self.dev is None else take(self.dev)
         return Partition(
             take(train), take(test), dev, self.strata.take(train), self.origins, self.categorical, self.texts
@@ -103,11 +105,12 @@ class TableDataset:
         whole = numbers.columns[((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()]
         return self.raw.astype(dict.fromkeys(whole, int) | dict.fromkeys(self.raw.select_dtypes("category"), object))
 
-    def _possible(self, design: Design) -> Design:
+    def _usable_design(self, design: Design) -> Design:
         """A time order that nobody asked for must not refuse a design that was meant for shuffled rows."""
         return replace(design, repeats=1, test_size=None) if self.strata.margin else design
 
     def _width(self, design: Design, index: int, size: int | None) -> int:
+        """How many features a split has once it is prepared."""
         if self.only_raw:
             return self.raw.shape[1]
         width = self.values.shape[1] - len(self.categorical) + sum(text["topics"] - 1 for text in self.texts.values())
@@ -125,10 +128,10 @@ class TableDataset:
     def _all_folds(self, design: Design) -> list[Fold]:
         if design not in self._folds:
             try:
-                divided = self._divide(self._possible(design))
+                divided = self._divide(self._usable_design(design))
             except InputError as error:
                 raise InputError(f"{error} {self.facts.dependence}".strip()) from None
-            self._folds[design] = [Fold(self._typical(train), test) for train, test in divided]
+            self._folds[design] = [Fold(self._without_outliers(train), test) for train, test in divided]
         return self._folds[design]
 
     def _divide(self, design: Design) -> list[Fold]:
@@ -144,10 +147,12 @@ class TableDataset:
             raise InputError("Splits in time order cannot be repeated or drawn by test_size. Ask for more splits.")
         if self.scheme(design) == "holdout":
             return [holdout(self.strata, design.test_size or 0.2, design.seed_of(index)) for index in range(count)]
-        each = count // design.repeats
-        return [fold for repeat in range(design.repeats) for fold in folds(self.strata, each, design.seed_of(repeat))]
+        repeated = []
+        for repeat in range(design.repeats):
+            repeated += folds(self.strata, count // design.repeats, design.seed_of(repeat))
+        return repeated
 
-    def _typical(self, train: np.ndarray) -> np.ndarray:
+    def _without_outliers(self, train: np.ndarray) -> np.ndarray:
         if self.outliers is None:
             return train
         outlying = np.zeros(len(train), dtype=bool)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from suite.algorithms.labels import typed_labels
 from suite.data.reading.cells import column_names, distinct, is_text, respelled, to_column, to_text
 from suite.data.reading.column_format import (
     BLANK,
@@ -26,7 +27,7 @@ from suite.data.reading.names import tidy
 from suite.data.reading.spellings import as_text, is_missing, plain_number
 
 if TYPE_CHECKING:
-    from suite.data.contents import Contents
+    from suite.data.labelled import LabelledTable
 
 MISSING_TO_PANDAS = ("None", "NA")
 """Words that can be a category here, and that pandas.read_csv turns into NaN."""
@@ -99,29 +100,19 @@ class TableFormat:
         )
 
 
-def table_format(contents: Contents, features: pd.DataFrame, classes: list[str], texts: list[str]) -> TableFormat:
+def table_format(table: LabelledTable, features: pd.DataFrame, classes: list[str], texts: list[str]) -> TableFormat:
     """`features` are the columns that are learnt from. The values of those named in `texts` are not kept."""
     formats, categories, nan_means = {}, {}, {}
     for name, column in features.items():
-        formats[name] = contents.formats.get(name) or ColumnFormat("category" if is_text(column) else "number")
+        formats[name] = table.formats.get(name) or ColumnFormat("category" if is_text(column) else "number")
         if is_text(column) and name not in texts:
             categories[name] = column.cat.categories.tolist()
             words = [word for word in MISSING_TO_PANDAS if word in column.cat.categories]
-            if contents.header and len(words) == 1 and not column.hasnans and BLANK not in column.cat.categories:
+            if table.header and len(words) == 1 and not column.hasnans and BLANK not in column.cat.categories:
                 nan_means[name] = words[0]
-    layouts = [list(contents.features.columns), list(contents.header or contents.features.columns)]
-    given = [contents.given_labels[name] for name in classes] if contents.given_labels else _typed_labels(classes)
+    layouts = [list(table.features.columns), list(table.header or table.features.columns)]
+    given = [table.given_labels[name] for name in classes] if table.given_labels else typed_labels(classes)
     return TableFormat(formats, categories, nan_means, layouts, pd.Series(given).to_numpy())
-
-
-def _typed_labels(classes: list[str]) -> list[Any]:
-    """Labels that are all numbers, or all booleans, are of that type."""
-    if set(classes) == {"True", "False"}:
-        return [name == "True" for name in classes]
-    numbers = [plain_number(name, ".") for name in classes]
-    if None in numbers or len(set(numbers)) < len(classes):
-        return classes
-    return [int(name) if name.lstrip("-").isdecimal() else float(name) for name in classes]
 
 
 def unquoted(cell: str) -> str:

@@ -22,7 +22,7 @@ LEAST_RECURRING_SHARE = 0.25
 MOST_TOPICS = 100
 
 
-def is_text(column: pd.Series, asked_for: bool) -> bool:
+def is_free_text(column: pd.Series, asked_for: bool) -> bool:
     """Whether a column holds many different phrases made of words that recur. Names and addresses do not count,
     unless the user has asked for the column."""
     if column.dtype != "category":

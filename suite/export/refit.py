@@ -49,7 +49,7 @@ def refit(plan: Plan, dataset: str, algorithm: str, part: str = MAIN) -> Pipelin
     spec = plan.study.dataset.get(dataset, DatasetSpec())
     labels = table.written.labels
     if spec.path is not None and labels.dtype == object:
-        labels = _as_pandas_spells(table.written, Path(plan.study.folder, Path(spec.path).expanduser()))
+        labels = _as_pandas_spells(table.written, spec.files(Path(plan.study.folder))[0])
 
     steps: list[tuple[str, Any]] = []
     if cut.view in UNPREPARED and issparse(table.raw):

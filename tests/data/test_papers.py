@@ -60,8 +60,8 @@ def test_wine_keeps_its_copied_rows(real):
 
 def test_women_survive_gets_its_known_kaggle_score(real):
     table = PAPER_TABLES["titanic"]()
-    assert table.test_rows.tolist() == list(range(891, 1309))
-    survived, women = table.labels[table.test_rows] == "survived", table.features["sex"][table.test_rows] == "female"
+    assert table.test.tolist() == list(range(891, 1309))
+    survived, women = table.labels[table.test] == "survived", table.features["sex"][table.test] == "female"
     assert survived.sum() == 158
     assert (survived == women).mean() == pytest.approx(0.76555, abs=5e-6)
     assert table.features.isna().sum()[lambda n: n > 0].to_dict() == {"age": 263, "fare": 1, "port": 2}
@@ -126,7 +126,7 @@ def test_titanic_joins_on_ticket_and_name_and_extracts_row_by_row(tmp_path, monk
 
     plain, extracted = PAPER_TABLES["titanic"](), PAPER_TABLES["titanic_extracted"]()
     assert plain.labels.tolist() == ["survived", "survived", "died", "died"]
-    assert plain.test_rows.tolist() == [1, 2, 3]
+    assert plain.test.tolist() == [1, 2, 3]
     assert list(plain.features) == ["class", "sex", "age", "siblings", "parents", "fare", "port"]
     pd.testing.assert_frame_equal(extracted.features.iloc[:, :7], plain.features)
     assert extracted.features.iloc[:, 7:].to_dict("list") == {

@@ -1,5 +1,6 @@
 """A user's own metrics and scikit-learn's scorers, from a study to the rows."""
 
+import io
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 import suite
-from suite.algorithms.scorers import original_labels
+from suite.algorithms.labels import typed_labels
 from suite.errors import InputError
 from suite.results.rescoring import ranked_by
 from suite.results.schema import MetricFacts
@@ -145,9 +146,14 @@ def test_without_a_label_1_the_positive_class_is_the_datasets():
     assert rows["f1_score"].tolist() == pytest.approx(rows["f1"].tolist())
 
 
-def test_labels_that_only_look_like_numbers_stay_text():
-    assert original_labels(["01", "1"]).tolist() == ["01", "1"]
-    assert original_labels(["0.5", "1"]).tolist() == [0.5, 1]
+@pytest.mark.parametrize("classes", ["0.5 1", "-1 1", "01 02", "1 1e3", "False True", "1 one", f"{2**60} {2**60 + 1}"])
+def test_labels_have_the_type_that_pandas_reads(classes):
+    read = pd.read_csv(io.StringIO(classes.replace(" ", "\n")), header=None)[0]
+    assert pd.Series(typed_labels(classes.split())).equals(read)
+
+
+def test_labels_that_would_merge_as_numbers_stay_text():
+    assert typed_labels(["01", "1"]) == ["01", "1"]
 
 
 @pytest.mark.parametrize(

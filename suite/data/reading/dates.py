@@ -56,5 +56,6 @@ def parse_dates(cells: pd.Index, order: str) -> pd.Series:
     times = pd.to_datetime(clocks, format="ISO8601", errors="coerce", utc=True) - pd.Timestamp(0, tz="UTC")
     if (halves := parts["half"].str.upper()).any():
         hours = pd.to_numeric(parts["time"].str[:2].str.rstrip(":"))
-        times += pd.to_timedelta((hours % 12 + 12 * (halves == "PM") - hours).where(halves != "", 0), unit="h")
+        hours_of_day = (hours % 12).where(halves == "AM", hours % 12 + 12)
+        times += pd.to_timedelta((hours_of_day - hours).where(halves != "", 0), unit="h")
     return (times + days.to_numpy()[codes]).astype("datetime64[us]")

@@ -53,7 +53,9 @@ def _in_dialect(text: str, layout: Layout) -> tuple[str, Dialect]:
         text = "\n".join(map(str.strip, text.split("\n")))
     if dialect.separator == GAP:
         return re.sub(r"[ \t]{2,}", "\t", text), replace(dialect, separator="\t")
-    return text.replace("\t", " ") if dialect.separator == " " else text, dialect
+    if dialect.separator == " ":
+        text = text.replace("\t", " ")
+    return text, dialect
 
 
 def _read(text: str, dialect: Dialect, target: str | int, layout: Layout) -> Cells:
@@ -63,7 +65,8 @@ def _read(text: str, dialect: Dialect, target: str | int, layout: Layout) -> Cel
     head, width = _align(head, sample, dialect)
     named = max((count for count, name in enumerate(head.names, 1) if name), default=width)
     needed = named if dialect.separator == " " else min(named, usual_width(sample))
-    lines = pd.RangeIndex(head.start, text.count("\n") + 1 + (not text.endswith("\n")))
+    last_line = text.count("\n") if text.endswith("\n") else text.count("\n") + 1
+    lines = pd.RangeIndex(head.start, last_line + 1)
 
     def parse(widest: int) -> tuple[bytes, pd.DataFrame]:
         check_shape(len(lines), widest)

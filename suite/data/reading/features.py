@@ -72,7 +72,8 @@ def type_features(frame: pd.DataFrame, context: Context) -> tuple[pd.DataFrame, 
         written = formats[name] = ColumnFormat(decimal=context.decimal or ".", date_order=context.dates or order)
         if name in texts:
             cells = pd.Index(texts[name], dtype=object)
-            values = (_dates if name in dated else _numbers)(column, cells, context, written)
+            parse = _dates if name in dated else _numbers
+            values = parse(column, cells, context, written)
             if values is not None and _holds_values(column, values, context):
                 column = by_row(column, values)
             else:

@@ -119,7 +119,7 @@ def _below_titles(rows: Lines) -> Lines:
     width, filled = usual_width(rows.values()), median(map(_filled, rows.values()))
     for line, row in rows.items():
         set_apart = row[0].startswith("#") or line + 1 not in rows
-        too_short = len(row) < min(width - 1, filled) or (set_apart and len(row) == 2 < filled)
+        too_short = len(row) < min(width - 1, filled) or (set_apart and len(row) == 2 and filled > 2)
         too_long = set_apart and _filled(row) > width + 1
         sparse = _filled(row) < min(2, filled) or 2 * _filled(row) < filled
         if sparse and len(row) == width:  # it may be data with many values missing
@@ -182,7 +182,9 @@ def _is_numbering(line: int, rows: Lines) -> bool:
 def _is_header(line: int, rows: Lines, measured: list[int], unit: str) -> bool:
     row = rows[line]
     recurring = _recurring(line, rows)
-    new, old = list(recurring.values()).count(False), list(recurring.values()).count(True)
+    # Words that come again below suggest data, and words that do not suggest names.
+    old = list(recurring.values()).count(True)
+    new = len(recurring) - old
     if is_wordy(row, measured):
         if new or not old:
             return True

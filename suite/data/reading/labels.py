@@ -27,10 +27,11 @@ def to_labels(column: pd.Series, decimal: str | None) -> tuple[pd.Series, list[s
     present = [cell for cell in cells if not is_missing(cell)]
     marks = {".", decimal or "."}
     numeric = bool(present) and all(any(PLAIN[mark].fullmatch(cell) for mark in marks) for cell in present)
+    words = {cell.lower() for cell in present}
     notes = []
     if numeric:
         names = _number_names(present)
-    elif (words := {cell.lower() for cell in present}) in BOOLEAN_PAIRS or (words and words <= set(TRUTH)):
+    elif words in BOOLEAN_PAIRS or (words and words <= set(TRUTH)):
         commonest = {cell.lower(): cell for cell in present} | TRUTH
         names = {cell: commonest[cell.lower()] for cell in present}
     else:
@@ -51,8 +52,8 @@ def spelled_like(labels: pd.Series, training: pd.Series) -> pd.Series:
         return labels
     text = to_text(labels)
     here, there = set(distinct(text)), set(distinct(to_text(training)))
-    spellings = {_essence(cell): cell for cell in sorted(there - here)}
-    return respelled(text, lambda cell: cell if cell in there else spellings.get(_essence(cell), cell))
+    spellings = {_loose_form(cell): cell for cell in sorted(there - here)}
+    return respelled(text, lambda cell: cell if cell in there else spellings.get(_loose_form(cell), cell))
 
 
 def compare_classes(labels: pd.Series, training: pd.Series) -> list[str]:
@@ -69,7 +70,8 @@ def compare_classes(labels: pd.Series, training: pd.Series) -> list[str]:
     return [f"{found}. No model can predict them."]
 
 
-def _essence(label: str) -> str | float:
+def _loose_form(label: str) -> str | float:
+    """Equal for labels that differ only in case, a final point or zeros."""
     value = plain_number(label, ".")
     return label.casefold().rstrip(".") if value is None else value
 
@@ -125,6 +127,6 @@ def _notes(name: str, classes: list[str]) -> list[str]:
     notes = [f"{label!r} in {name!r} is read as a class." for label in classes if is_missing(label)]
     first: dict[str | float, str] = {}
     for label in classes:
-        if len(label) > 1 and (twin := first.setdefault(_essence(label), label)) != label:
+        if len(label) > 1 and (twin := first.setdefault(_loose_form(label), label)) != label:
             notes.append(f"{twin!r} and {label!r} in {name!r} are read as different classes.")
     return notes

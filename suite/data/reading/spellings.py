@@ -26,7 +26,7 @@ GROUPED = {
     ".": re.compile(r"[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:[ '\u2019]\d{3})+)(?:\.\d*)?"),
     ",": re.compile(r"[1-9]\d{0,2}(?:[. '\u2019]\d{3})+(?:,\d*)?"),
 }
-DRESSED = re.compile(r"([-+(]?) ?[$€£¥₹]? ?([-(]?)([\d.,][\d.,'\u2019 eE+-]*?) ?([$€£¥₹%]?)([-)]?)")
+FORMATTED = re.compile(r"([-+(]?) ?[$€£¥₹]? ?([-(]?)([\d.,][\d.,'\u2019 eE+-]*?) ?([$€£¥₹%]?)([-)]?)")
 CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]\d(?:\.\d+)?)")
 LONGEST_NUMBER = 400
 
@@ -37,14 +37,14 @@ def plain_number(text: str, decimal: str) -> float | None:
 
 
 def number(text: str, decimal: str, *, minutes_first: bool = False) -> float | None:
-    """The value of a number however it is dressed: 1,234.5, $12, 7%, (3) or 3-. A time such as 9:30 is in seconds."""
+    """The value of a number however it is formatted: 1,234.5, $12, 7%, (3) or 3-. A time such as 9:30 is in seconds."""
     if (value := plain_number(text, decimal)) is not None or len(text) > LONGEST_NUMBER:
         return value
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     if clock := CLOCK.fullmatch(text):
         seconds = 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
         return seconds if clock[1] or minutes_first else 60 * seconds
-    if not (parts := DRESSED.fullmatch(text)):
+    if not (parts := FORMATTED.fullmatch(text)):
         return None
     signs, digits = parts[1] + parts[2] + parts[5], parts[3]
     if GROUPED[decimal].fullmatch(digits):
@@ -81,7 +81,8 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     for cell in cells:
         if "." in cell or "," in cell:
             marks = [mark for mark in ".," if number(cell, mark) is not None]
-            votes.update(marks if len(marks) == 1 else ())
+            if len(marks) == 1:
+                votes[marks[0]] += 1
     return max(".,", key=votes.__getitem__) if votes else None
 
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from suite.data.labelled import LabelledTable
 from suite.data.reading.cells import Cells, from_frame, is_declared, to_column, to_text
-from suite.data.reading.column_format import ColumnFormat
 from suite.data.reading.features import Context, type_features
 from suite.data.reading.files import read_cells
 from suite.data.reading.labels import compare_classes, spelled_like, to_labels
@@ -20,25 +20,10 @@ from suite.data.reading.names import find_column, fold
 from suite.errors import InputError
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """The rows of a table that have a label."""
-
-    features: pd.DataFrame  # float64, category or datetime64 columns
-    labels: pd.Series  # of str
-    target: str
-    rows: np.ndarray  # each row's position among the data rows, counted on through several files
-    unlabelled: int
-    notes: tuple[str, ...]
-    formats: dict[str, ColumnFormat]  # how each feature was written
-    header: tuple[str, ...] = ()  # a file's columns, the target among them
-    given_labels: dict[str, Any] = field(default_factory=dict)  # in memory, each label as it stands in y
-
-
 def read_table(
     paths: Sequence[Path], target: str | int, layout: Layout, set_aside: Iterable[str | int | None] = ()
-) -> tuple[Labelled, np.ndarray]:
-    """One file, or a training file and others with its columns, typed together. Also gives each row's file number.
+) -> LabelledTable:
+    """One file, or a training file followed by a test file and perhaps a dev file, typed together.
 
     Columns that are `set_aside`, to be dropped or to steer the split, keep their numbers as written.
     """
@@ -61,7 +46,7 @@ def read_table(
     for path, table in zip(files, tables, strict=True):
         context.notes.extend(f"{path.name}: {note}" if len(files) > 1 else note for note in table.notes)
     labelled = _label(frame.drop(columns=name), frame[name], context)
-    source, notes = source[labelled.rows], list(labelled.notes)
+    source, notes = source[labelled.positions], list(labelled.notes)
     for number, path in enumerate(files):
         if number not in source:
             raise InputError(f"{path.name}: No row has a label in {name!r}.")
@@ -69,17 +54,25 @@ def read_table(
         with _in_file(path):
             found = compare_classes(labelled.labels[source == number], labelled.labels[source == 0])
         notes += [f"{path.name}: {note}" for note in found]
-    return replace(labelled, notes=tuple(notes), header=tuple(frame.columns)), source
+    test, dev = held_out_rows(source)
+    return replace(labelled, test=test, dev=dev, notes=tuple(notes), header=tuple(frame.columns))
 
 
-def from_memory(X: Any, y: Any) -> Labelled:
+def held_out_rows(file_numbers: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The positions of the test file's rows and of the dev file's, given the number of each row's file."""
+    test, dev = np.flatnonzero(file_numbers == 1), np.flatnonzero(file_numbers == 2)
+    return (test if len(test) else None), (dev if len(dev) else None)
+
+
+def from_memory(X: Any, y: Any) -> LabelledTable:
     """An array, list of rows, sparse matrix or DataFrame, with one label per row. Rows pair up by position."""
     frame, labels = paired(X, y)
     labels = labels.reset_index(drop=True).rename("target" if labels.name is None else str(labels.name))
     context = Context(lambda row: f"row {row}", has_options=False)
     table = _label(from_frame(frame).frame.reset_index(drop=True), to_column(labels), context)
-    firsts = table.labels.drop_duplicates()
-    return replace(table, given_labels=dict(zip(firsts, labels.iloc[table.rows[firsts.index]].tolist(), strict=True)))
+    classes = table.labels.drop_duplicates()
+    as_given = labels.iloc[table.positions].iloc[classes.index].tolist()
+    return replace(table, given_labels=dict(zip(classes, as_given, strict=True)))
 
 
 @contextmanager
@@ -124,7 +117,7 @@ def _stacked(tables: list[Cells]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _label(frame: pd.DataFrame, target: pd.Series, context: Context) -> Labelled:
+def _label(frame: pd.DataFrame, target: pd.Series, context: Context) -> LabelledTable:
     if target.empty:
         raise InputError("The table has no rows.")
     if frame.columns.empty:
@@ -134,11 +127,10 @@ def _label(frame: pd.DataFrame, target: pd.Series, context: Context) -> Labelled
     if labels.hasnans:
         frame, labels = frame[labels.notna()], labels.dropna()
     features, formats = type_features(frame, context)
-    return Labelled(
+    return LabelledTable(
         features=features.reset_index(drop=True),
         labels=labels.astype(str).reset_index(drop=True),
-        target=str(target.name),
-        rows=labels.index.to_numpy(),
+        positions=labels.index.to_numpy(),
         unlabelled=len(target) - len(labels),
         notes=tuple(context.notes),
         formats=formats,

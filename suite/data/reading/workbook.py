@@ -58,13 +58,19 @@ def _choose(samples: dict[str, Lines], target: str | int) -> str:
     filled = [name for name, rows in samples.items() if rows]
     if not filled:
         raise InputError("The workbook is empty.")
-    tables = [name for name in filled if sum(sum(map(bool, row)) > 1 for row in samples[name].values()) > 2]
+    tables = [name for name in filled if _holds_table(samples[name])]
     mentions = [name for name in tables if fold(str(target)) in map(fold, chain(*samples[name].values()))]
     headed = [name for name in mentions if _has_column(samples[name], target)]
     choices = headed or mentions or tables or filled[:1]
     if len(choices) > 1:
         raise InputError(f"The sheets {', '.join(map(repr, choices))} each hold a table. Choose one with --sheet.")
     return choices[0]
+
+
+def _holds_table(rows: Lines) -> bool:
+    """Whether at least three rows have two cells or more."""
+    wide = [row for row in rows.values() if len(row) - row.count("") >= 2]
+    return len(wide) >= 3
 
 
 def _has_column(rows: Lines, target: str | int) -> bool:

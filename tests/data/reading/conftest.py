@@ -10,6 +10,6 @@ def read(tmp_path):
     def read(content, target="label", **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table([path], target, Layout(**options))[0]
+        return read_table([path], target, Layout(**options))
 
     return read

@@ -102,7 +102,7 @@ def test_libsvm_files_need_not_use_the_same_indexes(tmp_path):
     paths = [tmp_path / "train", tmp_path / "test"]
     paths[0].write_text("+1 1:2 2:3\n-1 2:4\n")
     paths[1].write_text("1 2:5\n-1 3:6\n")
-    features = read_table(paths, 0, Layout())[0].features
+    features = read_table(paths, 0, Layout()).features
     assert features.to_dict("list") == {"x1": [2, 0, 0, 0], "x2": [3, 4, 5, 0], "x3": [0, 0, 0, 6]}
 
 

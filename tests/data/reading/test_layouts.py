@@ -115,7 +115,7 @@ def test_header_of_a_table_of_words(read, header):
 @pytest.mark.parametrize("header", ["0,1,2,3", "2019,2020,2021,class"])
 def test_numbers_as_column_names(read, header):
     table = read(header + "\n" + "0.5,1.5,7,0\n2.5,0.1,8,1\n" * 5, -1)
-    assert [*table.features, table.target] == header.split(",")
+    assert [*table.features, table.labels.name] == header.split(",")
 
 
 def test_doubtful_header_is_asked_about(read):
@@ -296,10 +296,10 @@ def test_files_are_typed_together(tmp_path):
     paths = [tmp_path / "train.csv", tmp_path / "test.csv"]
     paths[0].write_text("code,x,label\n1,0.5,0\n2,1.5,\n2,2.5,1\n")
     paths[1].write_text("Label;X;Code\n1.0;3,5;B\n0;4,5;1\n")
-    table, files = read_table(paths, "label", Layout())
+    table = read_table(paths, "label", Layout())
     assert table.features.to_dict("list") == {"code": ["1", "2", "B", "1"], "x": [0.5, 2.5, 3.5, 4.5]}
     assert table.labels.tolist() == ["0", "1", "1", "0"]
-    assert (files.tolist(), table.rows.tolist()) == ([0, 0, 1, 1], [0, 2, 3, 4])
+    assert (table.test.tolist(), table.dev, table.positions.tolist()) == ([2, 3], None, [0, 2, 3, 4])
     paths[1].write_text("code,label\n1,0\n2,1\n")
     with pytest.raises(InputError, match=r"test\.csv: .* differ .* x"):
         read_table(paths, "label", Layout())
@@ -315,7 +315,7 @@ def test_what_the_csv_module_writes_comes_back(tmp_path_factory, words, separato
     with path.open("w", newline="", encoding="utf-8") as file:
         rows = [[n, word, "ab"[n % 2]] for n, word in enumerate(words)]
         csv.writer(file, delimiter=separator).writerows([["n", "word", "label"], *rows])
-    assert read_table([path], "label", Layout())[0].features["word"].tolist() == words
+    assert read_table([path], "label", Layout()).features["word"].tolist() == words
 
 
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
@@ -324,7 +324,7 @@ def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_text("".join(pieces))
     try:
-        table, _ = read_table([path], -1, Layout())
+        table = read_table([path], -1, Layout())
     except InputError as error:
         assert str(error)
     else:

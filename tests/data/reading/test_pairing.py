@@ -13,7 +13,7 @@ def read_pair(tmp_path):
         paths = [tmp_path / "train.csv", tmp_path / "test.csv"]
         for path, labels in zip(paths, (train, test), strict=True):
             path.write_text("x,label\n" + "".join(f"{n},{label}\n" for n, label in enumerate(labels)))
-        return read_table(paths, "label", Layout())[0]
+        return read_table(paths, "label", Layout())
 
     return read_pair
 

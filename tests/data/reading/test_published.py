@@ -27,7 +27,7 @@ pytestmark = pytest.mark.skipif(not TABLES.is_dir(), reason="the public tables a
     ],
 )
 def test_table(file, target, classes, numbers, dropped):
-    table, _ = read_table([TABLES / file], target, Layout())
+    table = read_table([TABLES / file], target, Layout())
     assert table.labels.value_counts().tolist() == classes
     assert table.features.select_dtypes(float).shape[1] == numbers
     assert list(useless_columns(table.features)) == dropped

@@ -94,7 +94,7 @@ def test_a_number_too_large_for_models(read):
 def test_a_column_set_aside_keeps_its_numbers(tmp_path, values):
     path = tmp_path / "table.csv"
     path.write_text(with_feature(values))
-    table, _ = read_table([path], "label", Layout(), set_aside=["X", None, "absent"])
+    table = read_table([path], "label", Layout(), set_aside=["X", None, "absent"])
     np.testing.assert_allclose(table.features["x"], values)
 
 
@@ -183,7 +183,7 @@ def test_labels(read, cells, expected):
     table = read(with_labels(cells))
     assert table.labels.tolist() == expected
     assert table.unlabelled == len(cells) - len(expected)
-    assert table.features["x"].tolist() == table.rows.tolist()
+    assert table.features["x"].tolist() == table.positions.tolist()
 
 
 @pytest.mark.parametrize(
