@@ -4,7 +4,6 @@ import ast
 import itertools
 import json
 import math
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -14,6 +13,7 @@ from typing import Any
 from asv.results import Results
 from asv.util import UserError
 
+from suite import git
 from suite.errors import InputError
 from suite.results import tracked
 from suite.results.schema import HISTORY, OTHERS, Run, RunFacts, frame
@@ -28,7 +28,8 @@ def read(folder: str | Path) -> Run:
     index = folder / "benchmarks.json"
     if not index.is_file():
         raise InputError(f"{folder} is not asv's results folder: it has no benchmarks.json.")
-    path, rows, others = index, [], []
+    path = index  # the file that is being read, for the message if it is damaged
+    rows, others = [], []
     machines: dict[str, dict[str, Any]] = {}
     try:
         benchmarks = {name: entry for name, entry in json.loads(index.read_bytes()).items() if name != "version"}
@@ -48,7 +49,9 @@ def read(folder: str | Path) -> Run:
         path = index
         # The first release kept its datasets' facts in this file.
         known = {name: facts for entry in standard.values() for name, facts in entry.get("datasets", {}).items()}
-        metrics = tracked.further_metrics({_method(name): each.get("unit", "") for name, each in standard.items()})
+        metrics = tracked.metrics_of_units(
+            {tracked.method_of(name): each.get("unit", "") for name, each in standard.items()}
+        )
         _place_in_history([*rows, *others], [folder.resolve().parent, folder, Path.cwd()])
         datasets, parts = tracked.describe(rows, known, _notes(rows))
     except (UserError, OSError, ValueError, SyntaxError, LookupError, TypeError, AttributeError) as error:
@@ -75,23 +78,17 @@ def read(folder: str | Path) -> Run:
 
 def _notes(rows: list[dict[str, Any]]) -> list[str]:
     notes = []
-    if quick := sum("warnings" in row for row in rows):
-        notes.append(f"{quick} rows were {FEW_SAMPLES}.")
-    if astray := {row["commit"] for row in rows if row.get("off_branch")}:
-        notes.append(f"Measured commits that are not on the checked-out branch, and so are left out: {len(astray)}.")
+    if quick := [row for row in rows if "warnings" in row]:
+        notes.append(f"{len(quick)} rows were {FEW_SAMPLES}.")
+    if off_branch := {row["commit"] for row in rows if row.get("off_branch")}:
+        notes.append(
+            f"Measured commits that are not on the checked-out branch, and so are left out: {len(off_branch)}."
+        )
     return notes
 
 
 def _iso(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat()
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Nothing where there is no git or no repository."""
-    try:
-        return subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True).stdout.strip()
-    except FileNotFoundError:
-        return ""
 
 
 def _place_in_history(rows: list[dict[str, Any]], folders: list[Path]) -> None:
@@ -100,13 +97,13 @@ def _place_in_history(rows: list[dict[str, Any]], folders: list[Path]) -> None:
     asv records only the author's date, to the second, which puts rebased commits and quick ones in the wrong order.
     """
     for folder in folders:
-        listed = _git(folder, "rev-list", "--first-parent", "--reverse", "--timestamp", "HEAD", "--").splitlines()
-        branch = {commit: (place, _iso(int(seconds))) for place, (seconds, commit) in enumerate(map(str.split, listed))}
+        branch = _commits_of_branch(folder)
         if not any(row["commit"] in branch for row in rows):
             continue
-        tag = _git(folder, "describe", "--tags", "--abbrev=0", "--first-parent")
-        tagged = branch.get(_git(folder, "rev-parse", f"refs/tags/{tag}^{{commit}}"), (-1, ""))[0]
-        shallow = _git(folder, "rev-parse", "--is-shallow-repository") == "true"
+        tag = git.ask(folder, "describe", "--tags", "--abbrev=0", "--first-parent")
+        tagged_commit = git.ask(folder, "rev-parse", f"refs/tags/{tag}^{{commit}}")
+        tagged = branch[tagged_commit][0] if tagged_commit in branch else -1
+        shallow = git.ask(folder, "rev-parse", "--is-shallow-repository") == "true"
         for row in rows:
             if row["commit"] in branch:
                 place, date = branch[row["commit"]]
@@ -116,8 +113,14 @@ def _place_in_history(rows: list[dict[str, Any]], folders: list[Path]) -> None:
         return
 
 
-def _method(name: str) -> str:
-    return name.rpartition(".")[2]
+def _commits_of_branch(folder: Path) -> dict[str, tuple[int, str]]:
+    """The place and date of each commit along the first parents of HEAD."""
+    listed = git.ask(folder, "rev-list", "--first-parent", "--reverse", "--timestamp", "HEAD", "--")
+    commits = {}
+    for place, line in enumerate(listed.splitlines()):
+        seconds, commit = line.split()
+        commits[commit] = place, _iso(int(seconds))
+    return commits
 
 
 def _name_machine(results: Results, machines: dict[str, dict[str, Any]]) -> str:
@@ -140,12 +143,13 @@ def _environment(results: Results) -> str:
 
 
 def _rows(results: Results, benchmarks: dict[str, Any]) -> list[dict[str, Any]]:
+    """A row for each case of the standard benchmarks, in one file of results."""
     values: dict[tuple, dict[str, Any]] = defaultdict(dict)
     failures = defaultdict(list)
     measured = sorted(results.get_result_keys(benchmarks))
     for name in measured:
         # The file's own parameters label its numbers, since the grid may have changed since.
-        method, params = _method(name), results.get_result_params(name)
+        method, params = tracked.method_of(name), results.get_result_params(name)
         cases = itertools.product(*([ast.literal_eval(value) for value in axis] for axis in params))
         numbers, statistics = results.get_result_value(name, params), results.get_result_stats(name, params)
         for case, number, stats in zip(cases, numbers, statistics, strict=True):
@@ -157,14 +161,15 @@ def _rows(results: Results, benchmarks: dict[str, Any]) -> list[dict[str, Any]]:
                 values[key]["warnings"] = FEW_SAMPLES
     rows = [tracked.finished(dict(key) | row | _status(row, failures[key])) for key, row in values.items()]
     # asv writes NaN for a score that a model does not give, and nothing at all for a benchmark that was not run.
-    ran = {(tracked.part_of(_method(name)), tracked.column_of(_method(name))) for name in measured}
-    columns = dict.fromkeys(map(tracked.column_of, [*tracked.COLUMN_OF, *map(_method, benchmarks)]))
+    ran = {(tracked.part_of(method), tracked.column_of(method)) for method in map(tracked.method_of, measured)}
+    columns = dict.fromkeys(map(tracked.column_of, [*tracked.COLUMN_OF, *map(tracked.method_of, benchmarks)]))
     for row in rows:
         row["unmeasured"] = " ".join(column for column in columns if (row["part"], column) not in ran)
     return rows
 
 
 def _others(results: Results, benchmarks: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A row for each number of the user's own benchmarks, and for each failure."""
     for name in sorted(results.get_result_keys(benchmarks)):
         params, entry = results.get_result_params(name), benchmarks[name]
         for case, value in zip(itertools.product(*params), results.get_result_value(name, params), strict=True):

@@ -17,12 +17,13 @@ from msgspec import Struct
 from suite.errors import InputError
 from suite.metrics import METRICS
 from suite.results.files import write_atomically
-from suite.results.schema import CASE, FORMAT, MAIN, Case, MetricFacts, Run, require_known_format
+from suite.results.schema import CASE, FORMAT, MAIN, SPLITTING, Case, MetricFacts, Run, require_known_format
+from suite.results.shards import Row
 
 KIND = "clfbench baseline"
 DECIMALS = 6
-SPLITTING = ["seed", "test_size", "repeats"]
-"""The keys of a study that decide which rows a numbered split holds."""
+COPIED = [*CASE, "split", "status", "reason"]
+"""The columns that an entry holds just as its row does."""
 
 
 class Entry(Struct, kw_only=True, omit_defaults=True):
@@ -70,7 +71,7 @@ def _entry(row: dict[Any, Any], run: Run) -> Entry:
     # Interned, because msgspec leaves a default out only if it is the very same object.
     row = row | {name: sys.intern(row[name]) for name in ("part", "status")}
     return Entry(
-        **{name: row[name] for name in [*CASE, "split", "status", "reason"]},
+        **{name: row[name] for name in COPIED},
         labels=_digest(arrays.get("labels")),
         predicted=_digest(arrays.get("predicted")),
         scores={
@@ -80,8 +81,7 @@ def _entry(row: dict[Any, Any], run: Run) -> Entry:
 
 
 def baseline_of(run: Run) -> Baseline:
-    study = run.facts.study
-    parts = {MAIN: study} | {name: study | part for name, part in study.get("part", {}).items()}
+    parts = {name: run.facts.settings(name) for name in [MAIN, *run.facts.study.get("part", {})]}
     return Baseline(
         study=run.facts.name,
         versions=run.facts.versions,
@@ -92,27 +92,28 @@ def baseline_of(run: Run) -> Baseline:
     )
 
 
-def rows_of(results: Run | Baseline, wanted: Iterable[str] = ()) -> list[dict[str, Any]]:
-    """Rows for a comparison. Each has the `digest` of its predictions, and a run's has its arrays too.
-
-    A baseline's rows list as `unrecorded` the wanted metrics that it is too old to hold, or that its study lacked.
-    """
-    if isinstance(results, Baseline):
-        kept = [*CASE, "split", "status", "reason"]
-        recorded = {*results.metrics, *METRICS}
-        if not any("mcc" in entry.scores for entry in results.entries):  # which every finished row has had since
-            recorded -= {"mcc", "average_precision"}
-        unrecorded = {*wanted} - recorded
-        return [
-            {name: getattr(entry, name) for name in kept}
-            | entry.scores
-            | {"digest": entry.predicted, "unrecorded": unrecorded}
-            for entry in results.entries
-        ]
-    rows: list[Any] = results.rows.to_dict("records")
+def rows_of(run: Run) -> list[Row]:
+    """A run's rows for a comparison, each with its arrays and a `digest` of its predictions."""
+    rows: list[Any] = run.rows.to_dict("records")
     for row in rows:
-        row.update(results.arrays.get(row["key"], {}))
+        row.update(run.arrays.get(row["key"], {}))
         row["digest"] = _digest(row.get("predicted"))
+    return rows
+
+
+def rows_of_baseline(baseline: Baseline, wanted: Iterable[str]) -> list[Row]:
+    """A baseline's rows for a comparison, each with the `digest` of its predictions.
+
+    They list as `unrecorded` the wanted metrics that it is too old to hold, or that its study lacked.
+    """
+    recorded = {*baseline.metrics, *METRICS}
+    if not any("mcc" in entry.scores for entry in baseline.entries):  # Since it was added, every finished row has it.
+        recorded -= {"mcc", "average_precision"}
+    unrecorded = set(wanted) - recorded
+    rows = []
+    for entry in baseline.entries:
+        row = {name: getattr(entry, name) for name in COPIED}
+        rows.append(row | entry.scores | {"digest": entry.predicted, "unrecorded": unrecorded})
     return rows
 
 

@@ -24,6 +24,7 @@ MEASUREMENTS = {"results.csv", "run.json", "predictions", "earlier", "check.csv"
 """What cannot be written again from stored rows. Any other name in a manifest is part of a report."""
 
 _FORMULA = re.compile(r"(?![+-]\d*\.?\d+(?:e[+-]?\d+)?\Z)'*[=+\-@\t\n]")
+"""Text that a spreadsheet would run, after any apostrophes. A signed number is not that."""
 _MANIFEST_LINE = re.compile(r"^(?:([0-9a-f]{64})  )?(.+)$", re.MULTILINE)
 
 
@@ -45,7 +46,7 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
         if isinstance(value, str):
             value = value.replace("\r", "\n")  # which the writer would leave unquoted
             return f"'{value}" if _FORMULA.match(value) else value
-        return None if value != value else value
+        return None if value != value else value  # Only NaN differs from itself.
 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in (header, *rows))

@@ -18,7 +18,7 @@ STATUSES = ("ok", "skipped", "failed", "timeout")
 
 
 def save(output: OutputFolder, rows: list[Row], facts: RunFacts) -> None:
-    """Whatever moment this is cut off at, run.json never calls unfinished rows finished."""
+    """The order of the writes makes sure that, if they are cut off, run.json never calls unfinished rows finished."""
     columns = list(facts.columns)
     table = {"results.csv": csv_bytes(columns, (map(row.get, columns) for row in rows))}
     description = {"run.json": msgspec.json.format(msgspec.json.encode(facts), indent=1) + b"\n"}

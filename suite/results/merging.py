@@ -10,12 +10,13 @@ import pandas as pd
 from msgspec import structs
 
 from suite.errors import InputError
+from suite.results.conflicts import conflict
 from suite.results.rescoring import ranked_by
-from suite.results.schema import CASE, MAIN, PENDING, MetricFacts, PartFacts, Run, RunFacts
+from suite.results.schema import MAIN, PENDING, TRIAL, MetricFacts, PartFacts, Run, RunFacts
 
-TRIAL = [*CASE, "split"]
-SPLITTING = ["seed", "repeats", "test_size"]
 BEST_FIRST = {"ok": 0, "failed": 1, "timeout": 1, "skipped": 2}
+"""Of the rows for one trial, that with the lowest number is kept."""
+NOT_RUN_YET = 3
 
 
 def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
@@ -32,103 +33,18 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
         if run.others is not None:
             raise InputError(f"Cannot merge {name}: asv's and pytest-benchmark's results hold no predictions.")
     for (first, one), (second, other) in combinations(zip(names, runs, strict=True), 2):
-        if cause := _conflict(one, other):
+        if cause := conflict(one, other):
             raise InputError(f"Cannot merge {first} and {second}: {cause}.")
 
-    runs = [_with_threads_in_machines(run) for run in runs] if len({run.facts.threads for run in runs}) > 1 else runs
+    if len({run.facts.threads for run in runs}) > 1:
+        runs = [_with_threads_in_machines(run) for run in runs]
     metrics = _first_of_each([run.facts.metrics for run in runs])
     runs = _ranked_alike([_with_metrics(run, metrics) for run in runs])
     every = pd.concat([run.rows for run in runs], keys=range(len(runs)))
-    order = every["status"].map(BEST_FIRST) + (every["reason"] == PENDING)
+    order = every["status"].map(BEST_FIRST).mask(every["reason"] == PENDING, NOT_RUN_YET)
     kept = every.iloc[np.argsort(order.to_numpy(), kind="stable")].drop_duplicates(TRIAL).sort_index()
     arrays = {key: runs[number].arrays[key] for (number, _), key in kept["key"].items() if key in runs[number].arrays}
     return Run(kept.reset_index(drop=True), _facts(runs, names, kept, metrics), arrays)
-
-
-def _conflict(one: Run, other: Run) -> str:
-    """Why two runs cannot be merged, if they cannot."""
-    for name in sorted(one.facts.datasets.keys() & other.facts.datasets.keys()):
-        first, second = one.facts.datasets[name], other.facts.datasets[name]
-        if first.checksum != second.checksum:
-            return f"their datasets named {name} differ in their rows, their columns or how they are divided"
-        if first.positive != second.positive:
-            return f"the positive class of {name} is {first.positive} in one and {second.positive} in the other"
-    for name in sorted(one.facts.metrics.keys() & other.facts.metrics.keys()):
-        if one.facts.identity(name) != other.facts.identity(name):
-            return f"their metrics named {name} have different definitions"
-    for part in sorted(one.facts.parts.keys() & other.facts.parts.keys()):
-        if cause := _split_conflict(one, other, part) or _algorithm_conflict(one, other, part):
-            return cause if part == MAIN else f"in the part {part}, {cause}"
-    return _prediction_conflict(one, other)
-
-
-def _study(run: Run, part: str) -> dict[str, Any]:
-    return run.facts.study | run.facts.study.get("part", {}).get(part, {})
-
-
-def _difference(one: dict[str, Any], other: dict[str, Any]) -> str:
-    for key in one | other:
-        if one.get(key) != other.get(key):
-            first, second = ("not set" if keys.get(key) is None else keys[key] for keys in (one, other))
-            return f"{key} is {first} in one and {second} in the other"
-    return ""
-
-
-def _split_conflict(one: Run, other: Run, part: str) -> str:
-    def splitting(run: Run) -> dict[Any, dict[str, Any]]:
-        keys = {key: _study(run, part).get(key) for key in SPLITTING}
-        counts = run.rows[run.rows["part"] == part].groupby("dataset")["split"].nunique()
-        schemes = run.facts.parts[part].schemes
-        return {
-            name: keys | {"the number of splits": count, "the kind of split": schemes.get(str(name))}
-            for name, count in counts.items()
-        }
-
-    first, second = splitting(one), splitting(other)
-    for dataset in sorted(first.keys() & second.keys()):
-        if cause := _difference(first[dataset], second[dataset]):
-            return f"they split {dataset} differently: {cause}"
-    return ""
-
-
-def _algorithms(run: Run, part: str) -> dict[str, dict[str, Any]]:
-    """The settings of each algorithm that has a finished row."""
-    study, found = _study(run, part), {}
-    finished = run.rows[(run.rows["part"] == part) & (run.rows["status"] == "ok")]
-    for name, rows in finished.groupby("algorithm"):
-        keys = {"estimator": name, "scale": study.get("scale")} | study.get("algorithm", {}).get(name, {})
-        keys.pop("vary", None)  # whose points are cases of their own
-        keys["params_from"] = study.get("params_from") or None
-        if rows["best_params"].ne("").any():
-            keys["budget"] = keys.get("budget") or study.get("budget")
-            keys["inner_splits"] = study.get("inner_splits")
-            keys = {"the metric of its search": run.facts.parts[part].tuned_by or run.facts.parts[part].metric} | keys
-        found[str(name)] = keys
-    return found
-
-
-def _algorithm_conflict(one: Run, other: Run, part: str) -> str:
-    first, second = _algorithms(one, part), _algorithms(other, part)
-    for name in sorted(first.keys() & second.keys()):
-        if cause := _difference(first[name], second[name]):
-            return f"their algorithms named {name} differ: {cause}. Give one of them another name"
-    return ""
-
-
-def _prediction_conflict(one: Run, other: Run) -> str:
-    """The test that does not rest on what the studies say."""
-    first, second = (run.rows[run.rows["key"].isin(list(run.arrays))] for run in (one, other))
-    test_set = ["part", "dataset", "split"]
-    for row in first.drop_duplicates(test_set).merge(second.drop_duplicates(test_set), on=test_set).itertuples():
-        if not np.array_equal(one.arrays[str(row.key_x)]["labels"], other.arrays[str(row.key_y)]["labels"]):
-            return f"they test {row.dataset} on different rows in split {row.split}"
-    for row in first.merge(second, on=TRIAL).itertuples():
-        if not np.array_equal(one.arrays[str(row.key_x)]["predicted"], other.arrays[str(row.key_y)]["predicted"]):
-            return (
-                f"their algorithms named {row.algorithm} predict differently on {row.dataset}, so their code or "
-                "libraries differ. Give one of them another name, or compare the two with `clfbench check`"
-            )
-    return ""
 
 
 def _with_threads_in_machines(run: Run) -> Run:
@@ -150,6 +66,7 @@ def _with_metrics(run: Run, metrics: dict[str, MetricFacts]) -> Run:
 
 
 def _ranked_alike(runs: list[Run]) -> list[Run]:
+    """The runs with each part ranked by one metric: the first that a study names and that all of them have."""
     for part in dict.fromkeys(part for run in runs for part in run.facts.parts):
         having = [run for run in runs if part in run.facts.parts]
         named = [run.facts.parts[part].metric for run in having if not run.facts.parts[part].default_metric]
@@ -161,6 +78,7 @@ def _ranked_alike(runs: list[Run]) -> list[Run]:
 
 
 def _first_of_each(tables: list[dict[str, Any]]) -> dict[str, Any]:
+    """Every key, with its value in the first table that has it."""
     merged: dict[str, Any] = {}
     for table in tables:
         for key, value in table.items():

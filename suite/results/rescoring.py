@@ -14,7 +14,7 @@ from suite.results.scores import OTHER_ROWS, in_metric, with_scores, without_oth
 from suite.results.shards import Row
 
 if TYPE_CHECKING:
-    from suite.results.further import Further
+    from suite.results.custom_metric import CustomMetric
 
 IN_THE_PARTS_METRIC = [*OTHER_ROWS, "cv_score"]
 
@@ -36,29 +36,29 @@ def ranked_by(run: Run, metric: Any, parts: Collection[str] | None = None) -> Ru
     elif name in run.facts.metrics and (run.facts.metrics[name].digest or not run.arrays):
         computed = None  # Its column is there, and its code is not.
     else:
-        name, found = _further(metric, run)
+        name, found = _custom(metric, run)
         run, computed = with_metric(run, name, found), found.metric
     if not run.arrays and run.rows[name].isna().all():
         raise InputError(f"These results hold no {name}, and no predictions to compute it from.")
     return _ranked(run, name, computed, run.facts.parts if parts is None else parts, before)
 
 
-def _further(metric: Any, run: Run) -> tuple[str, "Further"]:
-    from suite.results import further  # which imports scikit-learn, and so takes longer than all the rest
+def _custom(metric: Any, run: Run) -> tuple[str, "CustomMetric"]:
+    from suite.results import custom_metric  # which imports scikit-learn, and so takes longer than all the rest
 
     if isinstance(metric, str):
-        further.require_known(metric, run.facts.metrics)
-        return metric, further.by_name(metric)
+        custom_metric.require_known(metric, run.facts.metrics)
+        return metric, custom_metric.by_name(metric)
     if not callable(metric):
         raise InputError(f"metric must be a name, a scikit-learn scorer or a function, not {metric!r}.")
-    name = further.name_of(metric)
-    return name, further.defined(name, further.MetricSpec(**further.keys_of(metric)))
+    name = custom_metric.name_of(metric)
+    return name, custom_metric.defined(name, custom_metric.MetricSpec(**custom_metric.keys_of(metric)))
 
 
-def with_metric(run: Run, name: str, found: "Further") -> Run:
-    """The run with a further column, from its stored predictions."""
+def with_metric(run: Run, name: str, found: "CustomMetric") -> Run:
+    """The run with a custom metric's column, from its stored predictions."""
     found.try_out(name, run.facts.datasets)
-    rows = _stamped(run)
+    rows = _rows_to_rescore(run)
     for row in rows:
         if row["key"] in run.arrays:
             row |= with_scores(row, run.arrays[row["key"]], run.facts.datasets[row["dataset"]], {name: found.metric})
@@ -71,7 +71,7 @@ def with_metric(run: Run, name: str, found: "Further") -> Run:
 
 def _ranked(run: Run, name: str, metric: Metric | None, chosen: Collection[str], before: dict[str, str]) -> Run:
     """`before` holds the identity of the metric that each part has had."""
-    rows, identity = _stamped(run), run.facts.identity(name)
+    rows, identity = _rows_to_rescore(run), run.facts.identity(name)
     for row in rows:
         if row["part"] in chosen and before[row["part"]] != identity:
             dataset = run.facts.datasets.get(row["dataset"], DatasetFacts(checksum=""))
@@ -86,19 +86,17 @@ def _ranked(run: Run, name: str, metric: Metric | None, chosen: Collection[str],
 def _ranked_part(part: PartFacts, name: str, tuned: bool) -> PartFacts:
     if part.metric == name:
         return structs.replace(part, default_metric=False)
-    published = [
-        structs.replace(
-            each, scores={key: value for key, value in each.scores.items() if key not in IN_THE_PARTS_METRIC}
-        )
-        for each in part.published
-    ]
-    tuned_by = (part.tuned_by or part.metric) if tuned else ""
-    return structs.replace(
-        part, metric=name, default_metric=False, published=published, tuned_by="" if tuned_by == name else tuned_by
-    )
+    published = []
+    for claim in part.published:
+        scores = {column: value for column, value in claim.scores.items() if column not in IN_THE_PARTS_METRIC}
+        published.append(structs.replace(claim, scores=scores))
+    tuned_by = part.tuned_by or part.metric
+    if not tuned or tuned_by == name:
+        tuned_by = ""
+    return structs.replace(part, metric=name, default_metric=False, published=published, tuned_by=tuned_by)
 
 
-def _stamped(run: Run) -> list[Row]:
+def _rows_to_rescore(run: Run) -> list[Row]:
     """The columns that rescoring reads or writes. A row from format 1 was measured by its part's metric."""
     names = ["part", "dataset", "key", "status", "warnings", "best_params", "measured_by", *IN_THE_PARTS_METRIC]
     rows: list[Any] = run.rows[names].to_dict("records")

@@ -70,9 +70,12 @@ class Case(NamedTuple):
 
 
 CASE = list(Case._fields)
+TRIAL = [*CASE, "split"]
 
 CALL_TIMES = ("fit_seconds", "predict_seconds")
 FAILURES = ("failed", "timeout")
+SPLITTING = ["seed", "test_size", "repeats"]
+"""The keys of a study that decide which rows a numbered split holds."""
 
 HISTORY: dict[str, type] = {
     "commit": str,
@@ -83,7 +86,7 @@ HISTORY: dict[str, type] = {
     "tag": str,  # the branch's last tag, for the commits up to it
     "unmeasured": str,  # the columns that asv did not measure at this commit, with spaces between them
 }
-"""Further columns of rows from asv."""
+"""The columns that only rows from asv have."""
 
 OTHERS: dict[str, type] = {"benchmark": str, "params": str, "unit": str, "value": float, "status": str, "machine": str}
 """The columns that hold the numbers of a user's own asv benchmarks."""
@@ -116,6 +119,8 @@ class Distribution(Struct):
 
 
 class DatasetFacts(Struct, kw_only=True):
+    """What run.json records about a dataset."""
+
     checksum: str
     rows: int | None = None
     groups: int | None = None
@@ -158,6 +163,8 @@ class Published(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class PartFacts(Struct, kw_only=True):
+    """What run.json records about a part of the study."""
+
     title: str = ""
     notes: list[str] = []
     metric: str = "balanced_accuracy"
@@ -175,13 +182,15 @@ class PartFacts(Struct, kw_only=True):
 
 
 class MetricFacts(Struct, kw_only=True):
+    """What is needed to show and compare a metric's scores, without its code."""
+
     label: str
     higher_is_better: bool = True
     low: float | None = None
     high: float | None = None
     """The least and the most that it can be. None means that there is no bound."""
     digest: str = ""
-    """Of the definition of a user's own metric. Empty where the name alone says what it is."""
+    """A digest of the definition of a user's own metric. Empty where the name alone says what it is."""
 
     @classmethod
     def of(cls, metric: Metric) -> MetricFacts:
@@ -210,11 +219,15 @@ class RunFacts(Struct, kw_only=True):
     parts: dict[str, PartFacts] = {}
     """In the study's order. The title and notes of the main part are the study's."""
     metrics: dict[str, MetricFacts] = {}
-    """The user's own, and scikit-learn's scorers that were named. Each is a further column of the rows."""
+    """The user's own, and scikit-learn's scorers that were named. Each adds a column to the rows."""
 
     def metric(self, name: str) -> MetricFacts:
         """A built-in metric or one of the user's."""
         return self.metrics[name] if name in self.metrics else MetricFacts.of(METRICS[name])
+
+    def settings(self, part: str) -> dict[str, Any]:
+        """The study's keys, with those that a part overrides."""
+        return self.study | self.study.get("part", {}).get(part, {})
 
     def identity(self, metric: str) -> str:
         """A metric's name, with the digest that tells one definition of a user's own from another."""
@@ -222,12 +235,14 @@ class RunFacts(Struct, kw_only=True):
 
     @property
     def columns(self) -> dict[str, type]:
-        """Those of the run's rows."""
+        """The columns of the run's rows."""
         return COLUMNS | dict.fromkeys(self.metrics, float)
 
 
 @dataclass(frozen=True)
 class Run:
+    """A row for each trial, with the run's description and its predictions."""
+
     rows: pd.DataFrame
     facts: RunFacts
     arrays: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)

@@ -9,9 +9,8 @@ import numpy as np
 from suite.errors import InputError
 from suite.metrics import METRICS, Answers, Metric, attempt, tally
 from suite.results.schema import DatasetFacts, RunFacts
-from suite.results.shards import Row
+from suite.results.shards import Arrays, Row
 
-Arrays = Mapping[str, np.ndarray]
 OTHER_ROWS = {"train_score": "train_confusion", "dev_score": "dev_confusion"}
 """The scores on other rows than the test's, each with the array that it can be computed from."""
 

@@ -23,7 +23,9 @@ def pack(finished: list[Finished]) -> bytes:
     flat: dict[str, Any] = {"index": np.frombuffer(json.dumps(index).encode(), dtype=np.uint8)}
     for name in {name for _, arrays in finished for name in arrays}:
         joined = np.concatenate([arrays[name].ravel() for _, arrays in finished if name in arrays])
-        flat[name] = joined.astype(np.min_scalar_type(-1 - joined.max())) if joined.dtype.kind == "i" else joined
+        if joined.dtype.kind == "i":
+            joined = joined.astype(np.min_scalar_type(-1 - joined.max()))  # the smallest signed type that holds them
+        flat[name] = joined
     buffer = io.BytesIO()
     np.savez(buffer, **flat)
     return buffer.getvalue()
@@ -53,7 +55,11 @@ def _unpack(path: Path) -> dict[str, Finished] | None:
 
 def saved_rows(folder: Path) -> dict[str, Row]:
     """The newest row for each key. Those in a damaged file count as never run."""
-    return {key: row for path in paths(folder) for key, (row, _) in (_unpack(path) or {}).items()}
+    rows = {}
+    for path in paths(folder):
+        for key, (row, _) in (_unpack(path) or {}).items():
+            rows[key] = row
+    return rows
 
 
 class StoredArrays(Mapping[str, Mapping[str, np.ndarray]]):

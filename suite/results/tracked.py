@@ -16,7 +16,7 @@ AXES = ["algorithm", "dataset", "dimension", "samples"]
 LEAST_SAMPLES = 7
 """With fewer timing samples a side, asv can call no difference significant."""
 DIGITS = 12
-"""Of an error. Beyond them lies float dust, which asv would flag where the error was 0."""
+"""An error is rounded to this many, or asv would flag a rounding error as a change from 0."""
 
 SEARCH = "search"
 COLUMN_OF = {
@@ -28,21 +28,27 @@ COLUMN_OF = {
     **{f"track_{name}_error": name for name, metric in METRICS.items() if metric.higher_is_better},
 }
 """By the name of a benchmark's method."""
-FURTHER = "track_metric_"
-"""Starts the method of a metric that a study names. Its unit says how the number came from the score."""
+STUDY_METRIC = "track_metric_"
+"""The prefix of the method for a metric that a study names. Its unit says how the number came from the score."""
 
 _STANDARD = re.compile(r"classifiers\.(Fit|Predict|Score|Memory)\.\w+|search\.(Search|Tuned)\.\w+")
 
 
 def is_standard(benchmark: str, param_names: Iterable[str]) -> bool:
     """Whether its numbers are a column of results. Those of any other, such as a copy or a subclass, are kept apart."""
-    named = _STANDARD.fullmatch(benchmark) and column_of(benchmark.rpartition(".")[2])
-    return bool(named) and list(param_names) == AXES
+    if not _STANDARD.fullmatch(benchmark) or list(param_names) != AXES:
+        return False
+    return column_of(method_of(benchmark)) != ""
+
+
+def method_of(benchmark: str) -> str:
+    """Such as "time_fit" for "classifiers.Fit.time_fit"."""
+    return benchmark.rpartition(".")[2]
 
 
 def column_of(method: str) -> str:
     """Empty for a method whose numbers are no column of results."""
-    return method.removeprefix(FURTHER) if method.startswith(FURTHER) else COLUMN_OF.get(method, "")
+    return method.removeprefix(STUDY_METRIC) if method.startswith(STUDY_METRIC) else COLUMN_OF.get(method, "")
 
 
 def error_of(score: float, metric: MetricFacts) -> float:
@@ -59,12 +65,12 @@ def unit_of(name: str, metric: MetricFacts) -> str:
     return f"{_best(metric):.15g} - {name}" if metric.higher_is_better else name
 
 
-def further_metrics(units: Mapping[str, str]) -> dict[str, MetricFacts]:
+def metrics_of_units(units: Mapping[str, str]) -> dict[str, MetricFacts]:
     """The metrics that are not built in, from the unit of each method."""
     return {
         column_of(method): MetricFacts(label=column_of(method), higher_is_better=" - " in unit)
         for method, unit in units.items()
-        if method.startswith(FURTHER) and column_of(method) not in METRICS
+        if method.startswith(STUDY_METRIC) and column_of(method) not in METRICS
     }
 
 
@@ -85,14 +91,14 @@ def cell(method: str, value: float | None, unit: str = "") -> dict[str, float]:
     if value is None or math.isnan(value):
         return {}
     column = column_of(method)
-    if method.startswith(FURTHER):
+    if method.startswith(STUDY_METRIC):
         best, is_error, _ = unit.partition(" - ")
         return {column: round(float(best) - value, DIGITS) if is_error else value}
     return {column: round(1 - value, DIGITS) if column in METRICS else value}
 
 
 def part_of(method: str) -> str:
-    return SEARCH if SEARCH in method and not method.startswith(FURTHER) else MAIN
+    return SEARCH if SEARCH in method and not method.startswith(STUDY_METRIC) else MAIN
 
 
 def identity(method: str, case: Iterable[Any]) -> dict[str, Any]:

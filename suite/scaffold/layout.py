@@ -35,7 +35,7 @@ def benchmarks_folder(folder: Path) -> Path:
 
 @contextlib.contextmanager
 def output_folder(named: Path | None, name: str) -> Iterator[Path]:
-    """The folder that the user named. Else one under reports/, which is kept out of git if it is new.
+    """The folder that the user named, or else one under reports/, which is kept out of git if it is new.
 
     A project that leaves setuptools to find its packages stops building once it has a reports/, so there it goes aside.
     """

@@ -29,7 +29,7 @@ def requirement(source: str, folder: Path) -> str:
     if not source.isprintable() or "${{" in source:
         raise InputError(f"The source {source!r} cannot be written into a workflow. {WANTED}")
     source = re.sub(r"^clfbench\s*@\s*", "", source)
-    source = re.sub(r"^(\w+@[\w.-]+):", r"ssh://\1/", source)
+    source = re.sub(r"^(\w+@[\w.-]+):", r"ssh://\1/", source)  # git's short form, user@host:path
     url = urlsplit(source)
     if "://" not in source:
         return _local(Path(source).expanduser(), folder)

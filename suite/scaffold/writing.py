@@ -7,18 +7,18 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from suite import git
 from suite.errors import InputError
 from suite.report.text import shortened
 from suite.scaffold import classifiers
 from suite.scaffold.layout import benchmarks_folder
 from suite.scaffold.source import is_portable, origin, requirement
-from suite.sides import git
 from suite.sides.libraries import libraries_for, own_libraries
 from suite.sides.project import declared_pins
 from suite.sides.verify import installed
 
 TEMPLATES = Path(__file__).with_name("templates")
-"""Those of the benchmarks are links to this project's own."""
+"""The templates of the benchmarks are links to this project's own benchmarks."""
 STUDY = "clfbench.toml"
 WORKFLOW = ".github/workflows/clfbench.yml"
 PINNED = ["scikit-learn", "numpy", "scipy", "pandas"]
@@ -28,13 +28,10 @@ MOST_LISTED = 8
 
 def init(folder: Path, source: str | None = None, notify: Callable[[str], None] = lambda message: None) -> list[str]:
     """Writes the files that are missing, and gives the lines to print."""
-    install, benchmarks, branch = (
-        requirement(source or origin(), folder),
-        benchmarks_folder(folder),
-        _main_branch(folder),
-    )
-    theirs = _has_other_asv(folder)
-    conf, store = ("asv.clfbench.json", ".asv/clfbench") if theirs else ("asv.conf.json", ".asv")
+    install = requirement(source or origin(), folder)
+    benchmarks, branch = benchmarks_folder(folder), _main_branch(folder)
+    has_other_asv = _has_other_asv(folder)
+    conf, store = ("asv.clfbench.json", ".asv/clfbench") if has_other_asv else ("asv.conf.json", ".asv")
     files = {
         STUDY: "study.toml",
         conf: "asv.json",
@@ -63,10 +60,7 @@ def init(folder: Path, source: str | None = None, notify: Callable[[str], None] 
     values = {key: json.dumps(value, ensure_ascii=False) for key, value in quoted.items()}
     values |= {"BENCHMARKS": str(benchmarks), "DEPTH": str(len(benchmarks.parts)), "CONF": conf, "STORE": store}
     values |= {"PYTHON": "{}.{}".format(*sys.version_info), "TABLES": _tables(estimators, reasons)}
-    texts = {
-        name: re.sub(r"@([A-Z]+)@", lambda mark: values[mark[1]], (TEMPLATES / f"{template}.in").read_text("utf-8"))
-        for name, template in files.items()
-    }
+    texts = {name: _filled(template, values) for name, template in files.items()}
     for name in texts.keys() - kept:
         _create(folder / name, texts[name])
 
@@ -76,10 +70,16 @@ def init(folder: Path, source: str | None = None, notify: Callable[[str], None] 
         lines.append(f"\nThe study lists {len(working)} of this project's {len(estimators)} classifiers: {listed}.")
     elif STUDY not in kept:
         lines.append(f"\nNo classifier was found in this project. Name yours in {STUDY}.")
-    if theirs:
+    if has_other_asv:
         lines.append(f"asv.conf.json is left as it is, and {conf} stands beside it. To use only yours, set in it:")
         lines += [f"    {json.dumps(key)}: {json.dumps(json.loads(texts[conf])[key])}," for key in ASV_KEYS]
     return [*lines, *_cautions(folder, install, benchmarks, kept), *_next_steps(branch, benchmarks, conf)]
+
+
+def _filled(template: str, values: dict[str, str]) -> str:
+    """A template's text, with each @NAME@ replaced by its value."""
+    text = (TEMPLATES / f"{template}.in").read_text("utf-8")
+    return re.sub(r"@([A-Z]+)@", lambda mark: values[mark[1]], text)
 
 
 def _matrix(folder: Path, notify: Callable[[str], None]) -> dict[str, str]:
@@ -107,29 +107,23 @@ def _main_branch(folder: Path) -> str:
         ["for-each-ref", "--count=1", "--format=%(refname:short)", "refs/heads/main", "refs/heads/master"],
         ["branch", "--show-current"],
     ):
-        try:
-            if name := git.git(folder, *arguments):
-                return name.removeprefix("origin/")
-        except InputError:
-            continue
+        if name := git.ask(folder, *arguments):
+            return name.removeprefix("origin/")
     return "main"
 
 
 def _tables(estimators: dict[str, str], reasons: dict[str, str]) -> str:
     """An [algorithm.NAME] for each classifier. One that did not run is a comment, with the reason."""
     if not estimators:
-        estimators, reasons = (
-            {"mine": "my_package.models:MyClassifier"},
-            {"mine": "A class or a factory, to add to `algorithms`"},
-        )
+        estimators = {"mine": "my_package.models:MyClassifier"}
+        reasons = {"mine": "A class or a factory, to add to `algorithms`"}
     tables = []
     for name, estimator in estimators.items():
-        lines = [f"[algorithm.{name}]" if name.isascii() else f'[algorithm."{name}"]', f'estimator = "{estimator}"']
-        tables.append(
-            "\n".join(f"# {line}" for line in [shortened(reasons[name], 116), *lines])
-            if reasons[name]
-            else "\n".join(lines)
-        )
+        key = name if name.isascii() else f'"{name}"'
+        lines = [f"[algorithm.{key}]", f'estimator = "{estimator}"']
+        if reasons[name]:
+            lines = [f"# {line}" for line in [shortened(reasons[name], 116), *lines]]
+        tables.append("\n".join(lines))
     return "\n\n".join(tables)
 
 

@@ -21,7 +21,7 @@ def _home() -> Path:
 
 
 def cached(key: object, build: Callable[[Path], None]) -> Path:
-    """The folder for a key, which `build` fills if this Python has none yet. The key's `repr` must say all of it."""
+    """The folder for a key, which `build` fills if this Python has none yet. Keys are told apart by their `repr`."""
     python = sys.implementation.cache_tag, sys.abiflags, sysconfig.get_platform()
     folder = _home() / hashlib.sha256(repr((python, key)).encode()).hexdigest()[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -32,6 +32,8 @@ _RECORDS = (".dist-info", ".egg-info")
 
 @dataclass(frozen=True)
 class Libraries:
+    """An interpreter and its libraries."""
+
     python: str
     folders: tuple[Path, ...]
     """Where they are installed."""
@@ -42,7 +44,7 @@ def holds_libraries(folder: Path) -> bool:
 
 
 def own_libraries() -> Libraries:
-    """This environment's."""
+    """The interpreter and libraries that clfbench itself is running with."""
     folders = dict.fromkeys(Path(entry).absolute() for entry in sys.path if entry)
     return Libraries(sys.executable, tuple(each for each in folders if each.is_dir() and holds_libraries(each)))
 
@@ -53,11 +55,11 @@ def libraries_for(needs: Needs, without: Collection[str], progress: Callable[[st
     here = installed(own.folders)
     removed = sorted(here.keys() & without)
     versions = versions_of({name: each for name, each in here.items() if name not in removed})
-    short = unmet(needs, versions)
+    lacking = unmet(needs, versions)
     # A version says nothing about extras, or about what an address holds.
     used = {*versions, *map(name_of, needs.required)}
     unsure = sorted(line for line in needs.lines if name_of(line) in used and (parse(line).extras or parse(line).url))
-    names = tuple(dict.fromkeys([*short, *map(name_of, unsure)]))
+    names = tuple(dict.fromkeys([*lacking, *map(name_of, unsure)]))
     if names:
         needs = needs | Needs(required=names) | MEASURING
     elif removed:
@@ -73,7 +75,8 @@ def libraries_for(needs: Needs, without: Collection[str], progress: Callable[[st
             progress(f"Installing {', '.join(needs.pins.get(name, name).split(' --')[0] for name in names)}")
             _install(folder, needs)
 
-    addresses = [_fingerprint(url) for line in unsure if (url := parse(line).url)]
+    urls = [parse(line).url for line in unsure]
+    addresses = [_fingerprint(url) for url in urls if url]
     key = sys.executable, _state(own.folders), removed, sorted(needs.lines), needs.overrides, addresses
     folder = cached(key, build)
     _require_met(folder, needs)
@@ -106,7 +109,7 @@ def _link(source: str | Path, target: str | Path) -> None:
 
 
 def _copy(folders: tuple[Path, ...], target: Path, left_out: set[str]) -> None:
-    """Of a package that several folders hold, the first is the one that gets imported."""
+    """Where several folders hold a package, only the first copy is taken, since that is the one that gets imported."""
 
     def ignored(folder: str, names: list[str]) -> list[str]:
         return [name for name in names if f"{folder}/{name}" in left_out]
@@ -118,7 +121,7 @@ def _copy(folders: tuple[Path, ...], target: Path, left_out: set[str]) -> None:
             if identity in taken or str(entry) in left_out or str(entry / "METADATA") in left_out:
                 continue
             if entry.is_dir():
-                shutil.copytree(entry, target / entry.name, True, ignored, _link)
+                shutil.copytree(entry, target / entry.name, symlinks=True, ignore=ignored, copy_function=_link)
             elif entry.exists():
                 _link(entry.resolve(), target / entry.name)
         taken |= set(entries.values())
@@ -147,7 +150,7 @@ def _require_met(environment: Path, needs: Needs) -> None:
 
 
 def _with_unmet_dependencies(environment: Path) -> set[str]:
-    """Only packages from an index, since a name would fetch a stranger's package in place of any other."""
+    """Only those from an index. Asking for any other by its name could fetch a stranger's package."""
     packages, broken = installed([_site(environment)]), set()
     for name, package in packages.items():
         for text in package.requires:

@@ -52,11 +52,12 @@ def _holds(marker: str | None) -> bool:
 
 
 def _pinned(lines: list[str]) -> Needs:
+    """Sets their versions without asking for them to be installed."""
     return Needs(pins=of_lines(lines).pins)
 
 
-def _further_indexes(indexes: list[str | None]) -> Needs:
-    """Those that a few of a lock's packages come from. The commonest is the usual one, which uv's settings choose."""
+def _extra_indexes(indexes: list[str | None]) -> Needs:
+    """The indexes of a lock's packages, less the commonest. That is the default one, which uv's settings choose."""
     rarer = Counter(index for index in indexes if index is not None).most_common()[1:]
     return Needs(options=tuple(f"--extra-index-url {index}" for index, _ in rarer if "://" in index))
 
@@ -79,7 +80,7 @@ def _pylock(tables: Table, folder: Path) -> Needs:
 
 def _uv_lock(packages: list[Table], folder: Path) -> Needs:
     """It locks every system's packages at once, so only the projects' own dependencies are asked for by name."""
-    needs = _further_indexes([package.get("source", {}).get("registry") for package in packages])
+    needs = _extra_indexes([package.get("source", {}).get("registry") for package in packages])
     for package in packages:
         if not any(map(_holds, package.get("resolution-markers", [None]))):
             continue
@@ -102,7 +103,7 @@ def _poetry_lock(packages: list[Table], folder: Path) -> Needs:
     """Older ones do not say which system a package is for, so only those that no other needs are asked for by name."""
     indirect = {canonicalize_name(name) for package in packages for name in package.get("dependencies", {})}
     sources = [package.get("source", {}) for package in packages]
-    needs = _further_indexes([source["url"] if source.get("type") == "legacy" else "" for source in sources])
+    needs = _extra_indexes([source["url"] if source.get("type") == "legacy" else "" for source in sources])
     for package in packages:
         name, source, marker = package["name"], package.get("source", {}), package.get("markers")
         if not _holds(marker.get("main") if isinstance(marker, dict) else marker):
@@ -112,8 +113,10 @@ def _poetry_lock(packages: list[Table], folder: Path) -> Needs:
             continue
         if source.get("type") == "git":
             line = f"{name} @ git+{source['url']}@{source['resolved_reference']}"
+        elif source.get("type") == "url":
+            line = f"{name} @ {source['url']}"
         else:
-            line = f"{name} @ {source['url']}" if source.get("type") == "url" else f"{name}=={package['version']}"
+            line = f"{name}=={package['version']}"
         main = "main" in package.get("groups", [package.get("category", "main")]) and not package.get("optional")
         needs |= of_lines([line]) if main and canonicalize_name(name) not in indirect else _pinned([line])
     return needs
@@ -134,7 +137,9 @@ def _uv_sources(uv: Table, folder: Path) -> Needs:
     """The packages that do not come from the usual index, where their names may belong to strangers."""
     needs, indexes = Needs(), {index.get("name"): index["url"] for index in uv.get("index", [])}
     for name, given in uv.get("sources", {}).items():
-        for source in (each for each in (given if isinstance(given, list) else [given]) if _holds(each.get("marker"))):
+        for source in given if isinstance(given, list) else [given]:
+            if not _holds(source.get("marker")):
+                continue
             if "git" in source:
                 revision = source.get("rev") or source.get("tag") or source.get("branch") or "HEAD"
                 needs |= _pinned([f"{name} @ git+{source['git']}@{revision}"])
@@ -144,11 +149,9 @@ def _uv_sources(uv: Table, folder: Path) -> Needs:
                 needs |= Needs(local=(str(folder / source["path"]),))
             elif source.get("index") in indexes:
                 needs |= Needs(options=(f"--extra-index-url {indexes[source['index']]}",))
-    members = (
-        path
-        for pattern in uv.get("workspace", {}).get("members", [])
-        for path in folder.glob(f"{pattern}/pyproject.toml")
-    )
+    members: list[Path] = []
+    for pattern in uv.get("workspace", {}).get("members", []):
+        members += folder.glob(f"{pattern}/pyproject.toml")
     return needs | Needs(local=tuple(str(path.parent) for path in sorted(members)))
 
 
@@ -163,7 +166,8 @@ def index_options(folder: Path) -> Needs:
     """Where a folder's settings for uv say that packages come from. Its other settings would change their versions."""
     settings: Table = {}
     for home in (folder, *folder.parents):
-        if settings := read_toml(home / "uv.toml") or read_toml(home / "pyproject.toml").get("tool", {}).get("uv", {}):
+        settings = read_toml(home / "uv.toml") or read_toml(home / "pyproject.toml").get("tool", {}).get("uv", {})
+        if settings:
             break
     settings = settings | settings.get("pip", {})
 

@@ -18,6 +18,8 @@ _ARCHIVES = (".whl", ".zip", ".tar.gz")
 
 @dataclass(frozen=True)
 class Needs:
+    """What to install, and from where."""
+
     required: tuple[str, ...] = ()
     """Requirements to install."""
     pins: Mapping[str, str] = field(default_factory=dict)
@@ -40,7 +42,7 @@ class Needs:
         )
 
     def over(self, other: "Needs") -> "Needs":
-        """Both, but for what the other asks of the packages that this pins."""
+        """Both, except that these pins replace any version that the other asks for."""
         required = tuple(_bare(parse(line)) if name_of(line) in self.pins else line for line in other.required)
         overrides = tuple(line for line in other.overrides if name_of(line) not in self.pins)
         return self | replace(other, required=required, overrides=overrides)
@@ -70,6 +72,7 @@ def applies(requirement: Requirement, extras: Iterable[str] = ()) -> bool:
 
 
 def _bare(requirement: Requirement) -> str:
+    """Its name and extras, without a version."""
     extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
     return canonicalize_name(requirement.name) + extras
 
@@ -112,7 +115,8 @@ def read_requirements(path: Path, within: frozenset[Path] = frozenset()) -> Need
 
 
 def _of_line(line: str, path: Path, within: frozenset[Path]) -> Needs:
-    option, value = found.groups() if (found := _OPTION.fullmatch(line)) else ("", line)
+    found = _OPTION.fullmatch(line)
+    option, value = found.groups() if found else ("", line)
     beside = path.parent.resolve() / value.strip("\"'")
     if option in ("-r", "--requirement"):
         return read_requirements(beside, within)

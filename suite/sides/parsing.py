@@ -9,8 +9,9 @@ from shutil import which
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from suite import git
 from suite.errors import InputError
-from suite.sides import git, uv
+from suite.sides import uv
 from suite.sides.libraries import own_libraries
 from suite.sides.locks import index_options, read_needs
 from suite.sides.needs import Needs, is_exact, name_of, of_lines
@@ -19,12 +20,13 @@ from suite.sides.verify import installed
 
 HERE = "the working tree"
 _BETWEEN_REQUIREMENTS = re.compile(r"(?<![@\s])[\s,]+(?=[A-Za-z])(?![^\[]*\])")
+"""Spaces or commas before a name, unless they follow an @ or lie among [extras]."""
 
 
 def parse_sides(base: str, head: str | None, folder: Path, own_code: bool) -> tuple[Path | SideSpec, Path | SideSpec]:
     """A path stands for stored results. `own_code` says whether the study has estimators of the user's."""
     commits = any(text.startswith("git:") for text in (base, head or ""))
-    tree = git.repository(folder) if commits else None
+    tree = git.top_folder(folder) if commits else None
     old = _parse("base", base, folder, tree)
     if head is not None:
         return old, _parse("head", head, folder, tree)
@@ -32,7 +34,7 @@ def parse_sides(base: str, head: str | None, folder: Path, own_code: bool) -> tu
     if tree is None and own_code and (isinstance(old, Path) or old.python):
         # The code is what is being judged, and an install of it may be older than its last edit.
         with contextlib.suppress(InputError):
-            tree = git.repository(folder)
+            tree = git.top_folder(folder)
         if tree and installed_from(tree):
             here = replace(here, tree=tree, pinned=False)
     return old, here
@@ -40,8 +42,9 @@ def parse_sides(base: str, head: str | None, folder: Path, own_code: bool) -> tu
 
 def _parse(option: str, text: str, folder: Path, tree: Path | None) -> Path | SideSpec:
     if tree and text.startswith("git:"):
-        commit = git.commit_of(tree, text.removeprefix("git:"))
-        label = f"git:{commit[:10]}" if commit.startswith(text[4:]) else f"{text} ({commit[:10]})"
+        ref = text.removeprefix("git:")
+        commit = git.commit_of(tree, ref)
+        label = f"git:{commit[:10]}" if commit.startswith(ref) else f"{text} ({commit[:10]})"
         return SideSpec(label, folder, tree, commit)
     if text.startswith("python:"):
         return SideSpec(text, folder, python=_interpreter(text.removeprefix("python:")))
@@ -97,7 +100,7 @@ def parse_requirements(text: str) -> list[Requirement] | None:
 
 
 def _exact(requirement: Requirement, folder: Path) -> str:
-    """A typed range or name means the newest release that fits."""
+    """On the command line, a range or a bare name means the newest release that fits."""
     if is_exact(requirement):
         return str(requirement)
     try:

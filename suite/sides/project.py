@@ -8,8 +8,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from suite import git
 from suite.errors import InputError
-from suite.sides import git, uv
+from suite.sides import repository, uv
 from suite.sides.cache import cached, file_digest
 from suite.sides.locks import index_options, optional_pins, read_needs, read_toml
 from suite.sides.needs import Needs, name_of, of_lines
@@ -19,7 +20,13 @@ INSTALLED_FROM = ["pyproject.toml", "uv.lock", "poetry.lock", "pylock.toml", "re
 """The files whose packages are installed. Where two pin a package, the first counts."""
 PINNED_BY = ["pdm.lock", "Pipfile.lock", "requirements.lock", "constraints.txt"]
 """These set the version of a package that is installed anyway."""
-FURTHER_FILES = ["*requirements*.txt", "requirements/*.txt", "*/requirements*.txt", "constraints*.txt", "pylock.*.toml"]
+OTHER_PIN_FILES = [
+    "*requirements*.txt",
+    "requirements/*.txt",
+    "*/requirements*.txt",
+    "constraints*.txt",
+    "pylock.*.toml",
+]
 """These often contradict each other (docs, oldest versions), so a pin in one counts only if the sides differ in it."""
 
 PinPlace = tuple[str, str]
@@ -28,6 +35,8 @@ PinPlace = tuple[str, str]
 
 @dataclass(frozen=True)
 class Project:
+    """A repository's code, built."""
+
     root: Path
     """Its copy of the repository's files."""
     built: Path
@@ -44,22 +53,26 @@ class Project:
 
 def build_project(tree: Path, commit: str | None, folders: list[Path], progress: Callable[[str], None]) -> Project:
     """A commit, or with None the working tree. `folders` may hold projects, and are given from the tree's top."""
-    files = [] if commit else git.working_files(tree)
+    files = [] if commit else repository.working_files(tree)
 
     def build(target: Path) -> None:
         root = target / "files"
         if commit:
-            git.export(tree, commit, root)
+            repository.export(tree, commit, root)
         else:
             _copy(tree, files, root)
         places = local_projects(root, folders)
         if places:
             progress(f"Building {commit[:10] if commit else 'the working tree'}")
-            git.lend_history(tree, commit or git.commit_of(tree, "HEAD"), root)
+            repository.lend_history(tree, commit or git.commit_of(tree, "HEAD"), root)
         (target / "built").mkdir()
         build_packages(places, sys.executable, "--target", str(target / "built"))
 
-    contents = (commit, git.submodules(tree, commit)) if commit else [(path, _content(tree / path)) for path in files]
+    contents: object
+    if commit:
+        contents = commit, repository.submodules(tree, commit)
+    else:
+        contents = [(path, _content(tree / path)) for path in files]
     target = cached((tree, folders, contents), build)
     root = target / "files"
     return Project(root, target / "built", needs_of(root, folders, target / "built"), _pins(root, folders))
@@ -78,12 +91,13 @@ def _copy(tree: Path, files: list[Path], target: Path) -> None:
 
 def share_ignored_data(tree: Path, root: Path) -> None:
     """Files that git ignores belong to no commit, so every side reads the working tree's."""
-    for path in git.ignored_data(tree):
+    for path in repository.ignored_data(tree):
         with contextlib.suppress(OSError):  # It is there already, or the commit lacks its folder.
             (root / path).symlink_to(tree / path)
 
 
 def _declared(root: Path, folders: list[Path]) -> Needs:
+    """What the requirements and lock files in these folders ask for."""
     needs = Needs()
     for folder in (root / each for each in folders):
         for name in INSTALLED_FROM + PINNED_BY:
@@ -100,14 +114,20 @@ def declared_pins(root: Path, names: list[str]) -> Needs:
 
 def _pins(root: Path, folders: list[Path]) -> dict[PinPlace, str]:
     pins = {}
-    for folder in (root / each for each in folders):
-        for pattern in FURTHER_FILES + PINNED_BY + INSTALLED_FROM[::-1]:
-            for path in sorted(folder.glob(pattern)):
-                with contextlib.suppress(InputError):  # If it is one that must be read, `_declared` says so.
-                    optional = optional_pins(path) if path.name == "pyproject.toml" else {}
-                    for name, line in {**optional, **read_needs(path).pins}.items():
-                        pins[path.relative_to(root).as_posix(), name] = line
+    for folder in folders:
+        for pattern in OTHER_PIN_FILES + PINNED_BY + INSTALLED_FROM[::-1]:
+            for path in sorted((root / folder).glob(pattern)):
+                for name, line in _pins_in(path).items():
+                    pins[path.relative_to(root).as_posix(), name] = line
     return pins
+
+
+def _pins_in(path: Path) -> dict[str, str]:
+    try:
+        optional = optional_pins(path) if path.name == "pyproject.toml" else {}
+        return {**optional, **read_needs(path).pins}
+    except InputError:  # If it is a file that must be read, `_declared` says so.
+        return {}
 
 
 def _says_how_to_build(folder: Path) -> bool:
@@ -124,7 +144,9 @@ def _may_be_package(folder: Path) -> bool:
 
 
 def _path_and_extras(line: str) -> tuple[Path, list[str]]:
-    path, _, extras = line.rpartition("[") if line.endswith("]") else (line, "", "")
+    if not line.endswith("]"):
+        return Path(line).resolve(), []
+    path, _, extras = line.rpartition("[")
     return Path(path).resolve(), extras.removesuffix("]").split(",")
 
 
@@ -138,8 +160,8 @@ def build_packages(places: list[Path | str], python: str | Path, *arguments: str
     """Builds and installs each without its dependencies. Raises InputError with the build's own words."""
     for place in places:
         try:
-            again = ["--no-deps", "--reinstall", "--compile-bytecode"]
-            uv.install(python, index_options(Path(place)), *again, *arguments, str(place))
+            options = ["--no-deps", "--reinstall", "--compile-bytecode"]
+            uv.install(python, index_options(Path(place)), *options, *arguments, str(place))
         except InputError:
             # An application often has a [project] table only for its dependencies. It runs from its folder.
             if not Path(place).is_dir() or _says_how_to_build(Path(place)):

@@ -55,4 +55,4 @@ def releases_between(name: str, low: Version, high: Version, options: Iterable[s
     found = [newest(f"{name}=={high}", options)]
     while found[-1] > low:
         found.append(newest(f"{name}>={low},<{found[-1]}", options))
-    return found[-2:0:-1]
+    return sorted(found[1:-1])

@@ -1,4 +1,4 @@
-"""Holding an environment, and what it really imported, against what its label promises."""
+"""The packages that an environment has installed, and whether they are the ones that were asked for."""
 
 import csv
 import json
@@ -65,6 +65,7 @@ def installed(folders: Iterable[Path]) -> Packages:
 
 @cache
 def _installed_in(folder: Path, changed: int) -> Packages:
+    """`changed` is the folder's modification time, so that an install makes the cached answer stale."""
     found: Packages = {}
     for distribution in metadata.distributions(path=[str(folder)]):
         fields = distribution.metadata

@@ -39,7 +39,8 @@ class Measurement:
 
     @property
     def rounds(self) -> int:
-        repeat = getattr(getattr(self.benchmark.func, "__self__", self.benchmark.func), "repeat", None)
+        owner = getattr(self.benchmark.func, "__self__", self.benchmark.func)  # a method's instance, or a function
+        repeat = getattr(owner, "repeat", None)
         return repeat if isinstance(repeat, int) and repeat else LEAST_SAMPLES
 
     @contextlib.contextmanager
@@ -64,7 +65,7 @@ class Measurement:
         self.benchmark.do_setup()
 
     def value(self) -> float:
-        """Of a benchmark that is not a time. NaN if it is skipped."""
+        """Runs a benchmark that is not a time, and gives its number. NaN if it is skipped."""
         with contextlib.suppress(SkipNotImplemented), self.set_up() as call:
             if self.benchmark.type == "peakmemory":
                 # As in asv, that of the whole process. Here other benchmarks have run in it, so its peak is reset.

@@ -49,12 +49,17 @@ class Timing:
 
     @property
     def action(self) -> str:
+        """Such as "fit" for a standard timing, and the whole name for any other benchmark."""
         name = self.first.name
         return name.rpartition(".time_")[2] if self.timed and tracked.is_standard(name, self.first.params) else name
 
     @property
     def case(self) -> dict[str, Any]:
         return {name: tracked.literal(value) for name, value in self.first.params.items()}
+
+    @property
+    def test_id(self) -> str:
+        return "-".join(map(str, [self.action, *self.case.values()]))
 
     def run(self, benchmark: Any) -> None:
         __tracebackhide__ = True
@@ -69,7 +74,7 @@ class Timing:
         benchmark.extra_info = self.info
         self.info.update(case, benchmark=self.first.name, settings=tracked.settings(self.first.params))
         if tracked.is_standard(self.first.name, case):
-            self.info["method"] = self.first.name.rpartition(".")[2]
+            self.info["method"] = tracked.method_of(self.first.name)
         # Setting up limits the threads, and leaving this block gives other tests theirs back.
         with threadpool_limits():
             try:
@@ -87,7 +92,7 @@ class Timing:
             if other not in self.values:
                 self.values[other] = other.value()
             if tracked.is_standard(other.name, other.params):
-                self.info.update(tracked.cell(other.name.rpartition(".")[2], self.values[other], other.benchmark.unit))
+                self.info.update(tracked.cell(tracked.method_of(other.name), self.values[other], other.benchmark.unit))
             elif not math.isnan(self.values[other]):
                 self.info[other.name] = self.values[other]
 
@@ -97,13 +102,18 @@ def _timings(folder: Path) -> list[Timing]:
     by_case: dict[tuple[object, ...], list[Measurement]] = defaultdict(list)
     for one in discover(folder):
         # A search can have the same case as a plain fit, and another model.
-        by_case[one.name.startswith(f"{tracked.SEARCH}."), *(one.params.items() or [one.name])].append(one)
+        is_search = one.name.startswith(f"{tracked.SEARCH}.")
+        case = tuple(one.params.items()) if one.params else one.name
+        by_case[is_search, case].append(one)
     timings = []
     for measurements in by_case.values():
-        others, values = [one for one in measurements if not one.is_time], dict[Measurement, float]()
-        timings += [Timing(one, others, values) for one in measurements if one.is_time] or [
-            Timing(None, others, values)
-        ]
+        timed = [one for one in measurements if one.is_time]
+        others = [one for one in measurements if not one.is_time]
+        values: dict[Measurement, float] = {}
+        if timed:
+            timings += [Timing(one, others, values) for one in timed]
+        else:
+            timings.append(Timing(None, others, values))
     return timings
 
 
@@ -112,16 +122,17 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         folder = metafunc.definition.path.parents[1]
         timings = metafunc.config.stash[TIMINGS] = _timings(folder)
         metafunc.config.stash[STUDY] = study_around(folder)
-        metafunc.parametrize("timing", timings, ids=["-".join(map(str, [t.action, *t.case.values()])) for t in timings])
+        metafunc.parametrize("timing", timings, ids=[timing.test_id for timing in timings])
 
 
 def _tracked_metrics(config: pytest.Config) -> dict[str, MetricFacts]:
     """Those that `track_metrics` added to the benchmarks."""
-    others = (one for timing in config.stash[TIMINGS] for one in timing.others)
-    units = {
-        one.name.rpartition(".")[2]: one.benchmark.unit for one in others if tracked.is_standard(one.name, one.params)
-    }
-    return tracked.further_metrics(units)
+    units = {}
+    for timing in config.stash[TIMINGS]:
+        for one in timing.others:
+            if tracked.is_standard(one.name, one.params):
+                units[tracked.method_of(one.name)] = one.benchmark.unit
+    return tracked.metrics_of_units(units)
 
 
 def _worse_scores(item: pytest.Item, info: dict[str, Any]) -> list[str]:
@@ -136,8 +147,11 @@ def _worse_scores(item: pytest.Item, info: dict[str, Any]) -> list[str]:
         case = tracked.identity(info["method"], [info[axis] for axis in tracked.AXES])
         return tracked.finished(case | {name: found[name] for name in found.keys() & {*METRICS, *metrics}})
 
-    saved = [run[item.nodeid]["extra_info"] for run in session.compared_mapping.values() if item.nodeid in run]
-    verdicts = (one for old in saved for one in compare_rows([row(old)], [row(info)], study.check, ranking, metrics))
+    verdicts = []
+    for saved in session.compared_mapping.values():
+        if item.nodeid in saved:
+            old = row(saved[item.nodeid]["extra_info"])
+            verdicts += compare_rows([old], [row(info)], study.check, ranking, metrics)
     return [_worsening(one) for one in verdicts if one.kind in REGRESSIONS]
 
 
@@ -190,9 +204,9 @@ def pytest_benchmark_update_json(config: pytest.Config, output_json: dict[str, A
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     scored = {str(timing.case): timing.info for timing in config.stash.get(TIMINGS, []) if "f1" in timing.info}
     if scored:
-        order, further = ["dataset", "samples", "dimension", "algorithm"], list(_tracked_metrics(config))
-        rows = sorted([info.get(name) for name in [*order, *SHOWN, *further]] for info in scored.values())
-        headers = [*order, *(METRICS[name].label for name in SHOWN), *further]
+        order, custom = ["dataset", "samples", "dimension", "algorithm"], list(_tracked_metrics(config))
+        rows = sorted([info.get(name) for name in [*order, *SHOWN, *custom]] for info in scored.values())
+        headers = [*order, *(METRICS[name].label for name in SHOWN), *custom]
         terminalreporter.section("scores on the first split")
         terminalreporter.line(tabulate(rows, headers, floatfmt=".4f", disable_numparse=[0, 3]))
     if others := _other_values(config):

@@ -11,7 +11,7 @@ from suite.sides.verify import unmet
 
 
 def environment() -> Path | None:
-    """None under `-E existing` and pytest, which measure the working tree."""
+    """The folder of asv's environment. None under `-E existing` and pytest, which measure the working tree."""
     return Path(os.environ["ASV_ENV_DIR"]) if "ASV_ENV_DIR" in os.environ else None
 
 

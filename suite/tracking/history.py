@@ -11,10 +11,9 @@ from suite.study.plan import dataset_facts
 
 
 def read(folder: Path) -> Run:
-    """With the tolerances and the datasets' facts of the nearest clfbench.toml."""
+    """asv's results, with the tolerances and the datasets' facts of the nearest clfbench.toml."""
     run, study = asv.read(folder), study_around(folder, Path.cwd())
     run.facts.study = {"check": msgspec.to_builtins(study.check), "metric": study.measured_by}
-    run.facts.datasets |= dataset_facts(
-        study, (name for name, facts in run.facts.datasets.items() if not facts.checksum)
-    )
+    undescribed = [name for name, facts in run.facts.datasets.items() if not facts.checksum]
+    run.facts.datasets |= dataset_facts(study, undescribed)
     return run

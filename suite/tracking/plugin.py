@@ -57,7 +57,7 @@ class Pinned(Environment):
         shutil.rmtree(import_folders(Path(self._path))[0], ignore_errors=True)
 
     def _build_project(self, repo: Any, commit_hash: str, build_dir: str) -> None:
-        """Installing builds it."""
+        """Does nothing, since `_install_project` builds it."""
 
     def _install_project(self, repo: Any, commit_hash: str, build_dir: str) -> None:
         log.info(f"Installing {repo.get_decorated_hash(commit_hash, 8)} into {self.name}")

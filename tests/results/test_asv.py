@@ -8,6 +8,7 @@ import pytest
 from asv.results import Results
 from asv.runner import BenchmarkResult
 
+from suite.compare.history import review
 from suite.errors import InputError
 from suite.results import asv
 from suite.results.tracked import AXES
@@ -83,6 +84,32 @@ def test_commits_off_the_branch_are_kept_and_marked_and_the_last_tag_is_known(sc
         save(scratch.folder / "results", {ERROR: [0.1] * 3}, commit=commit)
     rows = asv.read(scratch.folder / "results").rows.drop_duplicates("commit").set_index("commit").loc[commits]
     assert (rows.off_branch.tolist(), rows.tag.tolist()) == (["", "yes", ""], ["v1", "", ""])
+
+
+@pytest.mark.parametrize("metric", ["mcc", "average_precision"])
+@pytest.mark.parametrize(
+    ("errors", "changes"),
+    [
+        ([None, None, None], []),
+        ([None, 0.2, 0.2], []),
+        ([0.2, None, 0.2], []),
+        ([0.2, 0.2, None], []),
+        ([None, 0.2, 0.5], ["worse"]),
+    ],
+)
+def test_commits_stored_without_a_newer_metric_give_no_false_change(tmp_path, metric, errors, changes):
+    name = f"classifiers.Score.track_metric_{metric}"
+    for day, error in enumerate(errors, start=1):
+        newer = {} if error is None else {name: [error] * 3}
+        save(tmp_path, {ERROR: [0.1] * 3} | newer, commit=str(day) * 40, day=day)
+    if any(errors):
+        index = json.loads((tmp_path / "benchmarks.json").read_text())
+        index[name] = index[ERROR] | {"name": name, "unit": f"1 - {metric}"}
+        (tmp_path / "benchmarks.json").write_text(json.dumps(index))
+    run = asv.read(tmp_path)
+    run.facts.study = {"metric": metric}
+    [scores] = [one for one in review(run) if one.about == "scores"]
+    assert [change.kind for change in scores.changes] == changes * 3
 
 
 def test_one_name_for_two_processors_is_two_machines(tmp_path):

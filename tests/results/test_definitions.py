@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from suite.results import further
+from suite.results import custom_metric
 
 SOURCE = """
 import numpy as np
@@ -35,6 +35,8 @@ def test_the_digest_follows_what_the_function_computes(tmp_path, old, new, chang
         (folder := tmp_path / name).mkdir()
         (folder / "costs.py").write_text(SOURCE.replace(old, replacement))
         (folder / "prices.py").write_text("RATE = 7".replace(old, replacement))
-        digests.append(further.defined("cost", further.MetricSpec(function="costs:cost"), str(folder)).digest)
+        digests.append(
+            custom_metric.defined("cost", custom_metric.MetricSpec(function="costs:cost"), str(folder)).digest
+        )
     assert (digests[0] != digests[1]) == changes
     assert not {"costs", "prices"} & sys.modules.keys()

@@ -1,43 +1,17 @@
-"""Reading a git repository. Its working tree, index and refs are never written to."""
+"""The files of a commit or of the working tree. The repository's own files, index and refs are never written to."""
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
-from suite.errors import InputError
+from suite import git
 from suite.results.files import MANIFEST
 
 SUBMODULE = "160000 commit "
 BUILD_PRODUCTS = ["__pycache__", "*.egg-info", "build", "*.so", "*.o", "*.dylib"]
 """Left out of a copy of the working tree unless they are tracked, since a stale one could hide an edit."""
-NOT_THE_PROJECTS = {"pyvenv.cfg", MANIFEST}
+FOREIGN_MARKERS = {"pyvenv.cfg", MANIFEST}
 """Files that mark their folder as an environment, or as clfbench's output."""
-_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-"""Set inside git's hooks, where they would stand over the folder that we name."""
-
-
-def git(folder: Path, *arguments: str, failure: str = "git failed.", **variables: str) -> str:
-    inherited = {name: value for name, value in os.environ.items() if name not in _LOCATING}
-    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
-    try:
-        done = subprocess.run(command, capture_output=True, env=inherited | variables, stdin=subprocess.DEVNULL)
-    except FileNotFoundError as error:
-        raise InputError("git:REF needs git, which is not installed.") from error
-    if done.returncode:
-        raise InputError(f"{failure} {os.fsdecode(done.stderr)}".strip())
-    return os.fsdecode(done.stdout).removesuffix("\n")
-
-
-def repository(folder: Path) -> Path:
-    """The top of the working tree that holds a folder."""
-    failure = f"git:REF needs a git repository, and {folder} is not in one."
-    return Path(git(folder, "rev-parse", "--show-toplevel", failure=failure)).resolve()
-
-
-def commit_of(tree: Path, ref: str) -> str:
-    failure = f"{ref!r} is not a commit of {tree}. A shallow clone may have to fetch it first."
-    return git(tree, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", failure=failure)
 
 
 def export(tree: Path, commit: str, target: Path) -> None:
@@ -46,7 +20,7 @@ def export(tree: Path, commit: str, target: Path) -> None:
     # An index of our own, because `git archive` leaves out the files marked export-ignore.
     index = Path(f"{target}.index")
     for arguments in (["read-tree", commit], ["checkout-index", "--all", f"--prefix={target}/"]):
-        git(tree, *arguments, failure=f"Could not export {commit}.", GIT_INDEX_FILE=str(index))
+        git.run(tree, *arguments, failure=f"Could not export {commit}.", GIT_INDEX_FILE=str(index))
     index.unlink()
     for path, recorded in submodules(tree, commit).items():
         export(tree / path, recorded, target / path)
@@ -54,29 +28,30 @@ def export(tree: Path, commit: str, target: Path) -> None:
 
 def submodules(tree: Path, commit: str) -> dict[str, str]:
     """By path, the commit of each of a commit's submodules that is checked out."""
-    entries = (entry.partition("\t") for entry in git(tree, "ls-tree", "-r", "-d", "-z", commit).split("\0"))
-    return {
-        path: heading.removeprefix(SUBMODULE)
-        for heading, _, path in entries
-        if heading.startswith(SUBMODULE) and (tree / path / ".git").exists()
-    }
+    found = {}
+    for entry in git.run(tree, "ls-tree", "-r", "-d", "-z", commit).split("\0"):
+        heading, _, path = entry.partition("\t")
+        if heading.startswith(SUBMODULE) and (tree / path / ".git").exists():
+            found[path] = heading.removeprefix(SUBMODULE)
+    return found
 
 
 def lend_history(tree: Path, commit: str, target: Path) -> None:
     """Makes a copy a repository that borrows the tree's objects, for builds that take their version from its tags."""
-    original = tree / git(tree, "rev-parse", "--git-common-dir")
-    git(target, "init", "--quiet", "--template=", f"--object-format={git(tree, 'rev-parse', '--show-object-format')}")
+    original = tree / git.run(tree, "rev-parse", "--git-common-dir")
+    object_format = git.run(tree, "rev-parse", "--show-object-format")
+    git.run(target, "init", "--quiet", "--template=", f"--object-format={object_format}")
     (target / ".git/objects/info/alternates").write_bytes(os.fsencode(original / "objects"))
-    tags = git(tree, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    tags = git.run(tree, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     (target / ".git/packed-refs").write_bytes(os.fsencode("".join(f"{line}\n" for line in tags.splitlines())))
     (target / ".git/HEAD").write_text(f"{commit}\n")
     if (original / "shallow").exists():
         shutil.copy(original / "shallow", target / ".git")
-    git(target, "read-tree", commit)
+    git.run(target, "read-tree", commit)
 
 
 def _listed(tree: Path, *options: str) -> list[Path]:
-    return [Path(name) for name in git(tree, "ls-files", "-z", *options).split("\0") if name]
+    return [Path(name) for name in git.run(tree, "ls-files", "-z", *options).split("\0") if name]
 
 
 def _is_build_product(path: Path) -> bool:
@@ -86,7 +61,7 @@ def _is_build_product(path: Path) -> bool:
 def working_files(tree: Path) -> list[Path]:
     """What `git add --all` would commit, as paths from the top, less what builds and clfbench left there."""
     untracked = _listed(tree, "--others", "--exclude-standard")
-    foreign = {path.parent for path in untracked if path.name in NOT_THE_PROJECTS} - {Path()}
+    foreign = {path.parent for path in untracked if path.name in FOREIGN_MARKERS} - {Path()}
     new = [path for path in untracked if foreign.isdisjoint(path.parents) and not _is_build_product(path)]
     tracked = _listed(tree, "--cached", "--recurse-submodules")
     return sorted(path for path in {*tracked, *new} if (tree / path).is_file() or (tree / path).is_symlink())

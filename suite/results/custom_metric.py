@@ -1,4 +1,4 @@
-"""The metrics that are not always columns of results: scikit-learn's scorers by name, and the user's own."""
+"""Custom metrics, which are all that are not built in: scikit-learn's scorers by name, and the user's own."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from suite.results.scores import answers_of
 Method = Literal["predict", "predict_proba", "decision_function"]
 TAKEN = {*COLUMNS, *HISTORY, *ARRAYS, *ALIASES, "digest", "measured", "unrecorded", "value"}
 """The names that rows use already."""
-TRIAL_ROWS_PER_CLASS = 4
+MADE_UP_ROWS_PER_CLASS = 4
 
 
 class MetricSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -47,10 +47,12 @@ class MetricSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults
 
 
 @dataclass(frozen=True)
-class Further:
+class CustomMetric:
+    """A metric that adds a column to a run's rows."""
+
     metric: Metric
     digest: str = ""
-    """Of the definition of a user's own."""
+    """A digest of its definition, if it is the user's own function."""
 
     @property
     def facts(self) -> MetricFacts:
@@ -62,7 +64,7 @@ class Further:
         Of each class's rows, `wrong` are given the wrong class.
         """
         n_classes = len(dataset.classes)
-        labels = np.tile(np.arange(n_classes), TRIAL_ROWS_PER_CLASS)
+        labels = np.tile(np.arange(n_classes), MADE_UP_ROWS_PER_CLASS)
         predicted = np.concatenate([np.roll(labels[: wrong * n_classes], 1), labels[wrong * n_classes :]])
         scores = 0.5 * np.eye(n_classes)[predicted] + 0.5 / n_classes
         made_up = [{"labels": labels, "predicted": predicted, kind: scores} for kind in ("probabilities", "decisions")]
@@ -73,13 +75,15 @@ class Further:
         alike = {(tuple(each.classes), each.positive): dataset for dataset, each in datasets.items() if each.classes}
         for (classes, _), dataset in alike.items():
             try:
-                good, bad = (self.trial_scores(datasets[dataset], wrong)[0] for wrong in (1, TRIAL_ROWS_PER_CLASS // 2))
+                good = self.trial_scores(datasets[dataset], wrong=1)[0]
+                bad = self.trial_scores(datasets[dataset], wrong=MADE_UP_ROWS_PER_CLASS // 2)[0]
             except Exception as error:  # noqa: BLE001  (the user's code)
                 raise InputError(
                     f"Metric {name!r} cannot score {dataset}, whose labels are {', '.join(classes[:10])}. "
                     f"It is called with (y_true, y_pred) and must return one number. {type(error).__name__}: {error}"
                 ) from None
-            if self.digest and (good < bad if self.metric.higher_is_better else good > bad):
+            backwards = good < bad if self.metric.higher_is_better else good > bad
+            if self.digest and backwards:
                 raise InputError(
                     f"Metric {name!r} gives {good:g} for predictions with few mistakes and {bad:g} with more, so it "
                     f"would rank the worst first. Set greater_is_better = {str(good > bad).lower()}."
@@ -112,18 +116,19 @@ def require_known(name: str, own: Mapping[str, Any]) -> None:
         raise unknown("metric", name, dict.fromkeys([*own, *METRICS, *ALIASES, *VARIANTS, *get_scorer_names()]))
 
 
-def by_name(name: str, text_labels: frozenset[str] = frozenset()) -> Further:
+def by_name(name: str, text_labels: frozenset[str] = frozenset()) -> CustomMetric:
     """A scorer of scikit-learn's, with the sign that its name says."""
     if name in VARIANTS:
-        return Further(VARIANTS[name])
+        return CustomMetric(VARIANTS[name])
     spec = MetricSpec(**keys_of(get_scorer(name)))
     scorer = Scorer(spec.function, spec.params, spec.methods, text_labels=text_labels)
+    needs_scores = spec.methods != PREDICT
     if spec.greater_is_better:
-        return Further(Metric(name, scorer, True, spec.methods != PREDICT, (-math.inf, math.inf)))
-    return Further(Metric(name, lambda answers: -scorer(answers), True, spec.methods != PREDICT, (-math.inf, 0.0)))
+        return CustomMetric(Metric(name, scorer, True, needs_scores, (-math.inf, math.inf)))
+    return CustomMetric(Metric(name, lambda answers: -scorer(answers), True, needs_scores, (-math.inf, 0.0)))
 
 
-def defined(name: str, spec: MetricSpec, folder: str = "", text_labels: frozenset[str] = frozenset()) -> Further:
+def defined(name: str, spec: MetricSpec, folder: str = "", text_labels: frozenset[str] = frozenset()) -> CustomMetric:
     """A user's own metric. This imports its function."""
     scorer = Scorer(spec.function, spec.params, spec.methods, folder, text_labels)
     try:
@@ -140,4 +145,4 @@ def defined(name: str, spec: MetricSpec, folder: str = "", text_labels: frozense
         scorer = replace(scorer, function=f"{spec.function}._score_func", params=inner.params, methods=inner.methods)
     bounds = (-math.inf if spec.low is None else spec.low, math.inf if spec.high is None else spec.high)
     metric = Metric(name, scorer, spec.greater_is_better, scorer.methods != PREDICT, bounds)
-    return Further(metric, digest_of(function, scorer.params, scorer.methods, spec.greater_is_better))
+    return CustomMetric(metric, digest_of(function, scorer.params, scorer.methods, spec.greater_is_better))
