@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from suite.compare import steps as stepping
 from suite.compare.causes import changed_parameters
-from suite.compare.narrowing import Gap, Search
+from suite.compare.narrowing import Bisection, Gap
 from suite.compare.step_sides import StepSides
-from suite.compare.steps import Step
+from suite.compare.steps import BisectStep
 from suite.compare.verdicts import COSTS, REGRESSIONS, Verdict
 from suite.errors import InputError
 from suite.runner.on_side import SideRunner
@@ -37,20 +37,21 @@ def _locate_between(sides: StepSides, base: SideRunner, head: SideRunner, regres
     return _locate(sides, steps, regressions)
 
 
-def _packages(base: SideRunner, head: SideRunner) -> list[Step]:
+def _packages(base: SideRunner, head: SideRunner) -> list[BisectStep]:
     imported = {name for runner in (base, head) for name in runner.side.versions if runner.has_imported(name)}
     return stepping.moved_packages(base.side, head.side, imported)
 
 
-def _locate(sides: StepSides, steps: list[Step], regressions: list[Verdict]) -> list[Verdict]:
+def _locate(sides: StepSides, steps: list[BisectStep], regressions: list[Verdict]) -> list[Verdict]:
     """Finds each regression's step, and then looks inside that step."""
-    search, found = Search(sides, steps), []
+    bisection = Bisection(sides, steps)
     by_gap: dict[Gap | None, list[Verdict]] = {}
-    for verdict, gap in search.locate(regressions):
+    for verdict, gap in bisection.locate(regressions):
         by_gap.setdefault(gap, []).append(verdict)
+    found = []
     for gap, placed in by_gap.items():
         if gap:
-            before, after = search.runner(gap[0]), search.runner(gap[1])
+            before, after = bisection.runner(gap[0]), bisection.runner(gap[1])
             placed = [replace(one, why=_why(one, before, after)) for one in placed]
             if gap[1] - gap[0] == 1:
                 placed = _look_inside(sides, steps[gap[1]], before, after, placed)
@@ -59,23 +60,16 @@ def _locate(sides: StepSides, steps: list[Step], regressions: list[Verdict]) -> 
 
 
 def _why(verdict: Verdict, before: SideRunner, after: SideRunner) -> str:
-    """Two neighbours differ in fewer parameters than the check's own sides."""
+    """A score is explained again, since the steps around it differ in fewer parameters than the base and the head."""
     return verdict.why if verdict.measure in COSTS else changed_parameters(verdict.case, before, after)
 
 
 def _look_inside(
-    sides: StepSides, step: Step, before: SideRunner, after: SideRunner, placed: list[Verdict]
+    sides: StepSides, step: BisectStep, before: SideRunner, after: SideRunner, placed: list[Verdict]
 ) -> list[Verdict]:
-    """A typed package's release; a merged branch's commit; or which of a commit's packages."""
+    """Narrows one step further: to a package's release, a merged branch's commit, or a package that a commit moved."""
     if step.package:
-        typed = not any(spec.from_file or spec.commit for spec in (before.side.spec, sides.head))
-        if not typed or any(parse(one.side.exactly(step.package)).url for one in (before, after)):
-            return placed
-        try:
-            return _locate(sides, stepping.releases(before.side, after.side, step.package), placed)
-        except InputError:
-            unlisted = "whose releases the index did not list"
-            return [replace(one, first_bad="", where=f"{one.where}, {unlisted}") for one in placed]
+        return _look_at_releases(sides, step.package, before, after, placed)
     if before.side.spec.commit == step.spec.commit:
         return placed
     inner = stepping.merged_commits(step) or _packages(before, after)
@@ -84,8 +78,26 @@ def _look_inside(
         return [replace(one, where=f"{one.where}, which moves {packages[0].what}") for one in placed]
     if not any(each.name for each in inner):
         return placed
-    finer = {one.key: one for one in _locate(sides, inner, placed) if one.first_bad}
-    return [
-        replace(finer[one.key], where=f"{finer[one.key].where}, in {one.where}") if one.key in finer else one
-        for one in placed
-    ]
+    narrowed = {one.key: one for one in _locate(sides, inner, placed) if one.first_bad}
+    found = []
+    for outer in placed:
+        if finer := narrowed.get(outer.key):
+            found.append(replace(finer, where=f"{finer.where}, in {outer.where}"))
+        else:
+            found.append(outer)
+    return found
+
+
+def _look_at_releases(
+    sides: StepSides, package: str, before: SideRunner, after: SideRunner, placed: list[Verdict]
+) -> list[Verdict]:
+    """Only where the versions were given on the command line, and both come from an index."""
+    if any(spec.from_file or spec.commit for spec in (before.side.spec, sides.head)):
+        return placed
+    if any(parse(runner.side.exactly(package)).url for runner in (before, after)):
+        return placed
+    try:
+        return _locate(sides, stepping.releases(before.side, after.side, package), placed)
+    except InputError:
+        unlisted = "whose releases the index did not list"
+        return [replace(one, first_bad="", where=f"{one.where}, {unlisted}") for one in placed]

@@ -37,23 +37,30 @@ def explained(
 
 
 def changed_parameters(case: Case, base: SideRunner, head: SideRunner) -> str:
-    """Those whose values differ once the estimator is built, whether by its defaults or by the study."""
-    old, new = (one.by_algorithm(one.found.parameters).get((case.part, case.algorithm)) for one in (base, head))
+    """The parameters whose values differ once the estimator is built, whether by its defaults or by the study."""
+    old = base.by_algorithm(base.found.parameters).get((case.part, case.algorithm))
+    new = head.by_algorithm(head.found.parameters).get((case.part, case.algorithm))
     if old is None or new is None:
         return ""
     names = [name for name in old | new if old.get(name) != new.get(name)]
-    names.sort(key=lambda name: name not in old or name not in new)
+    names.sort(key=lambda name: name not in old or name not in new)  # Those that both sides have come first.
     said = [f"{name}: {old.get(name, 'absent')} → {new.get(name, 'absent')}" for name in names[:MOST_PARAMETERS]]
     if len(names) > MOST_PARAMETERS:
         said.append(f"{len(names) - MOST_PARAMETERS} more")
     return f"parameters differ: {'; '.join(said)}" if said else ""
 
 
-def _profiled(verdicts: list[Verdict], timer: Timer, lane: Lane, waiting_counts: bool = False) -> list[Verdict]:
-    """By CPU time on one core, which both sides meet alike. Where that misses the change, the time went in waiting."""
-    counts = {one.measure: round(PROFILE_SECONDS / _seconds_a_call(one, one.head)) for one in verdicts}
-    counts = {measure: min(max(count, 1), MOST_CALLS) for measure, count in counts.items()}
-    base, head = timer.pair(profile, verdicts[0].case, lane, counts, waiting_counts)
+def _profiled(verdicts: list[Verdict], timer: Timer, lane: Lane, with_waiting: bool = False) -> list[Verdict]:
+    """One case's verdicts, with the functions that got slower.
+
+    The first profile is of CPU time on one core, which both sides meet alike. Where that misses the change, the time
+    went in waiting, and a second profile counts that too.
+    """
+    counts = {}
+    for one in verdicts:
+        calls = round(PROFILE_SECONDS / _seconds_a_call(one, one.head))
+        counts[one.measure] = min(max(calls, 1), MOST_CALLS)
+    base, head = timer.pair(profile, verdicts[0].case, lane, counts, with_waiting)
     if isinstance(base, str) or isinstance(head, str):
         return [replace(one, why="it failed under the profiler") for one in verdicts]
     done, missed = [], []
@@ -61,12 +68,14 @@ def _profiled(verdicts: list[Verdict], timer: Timer, lane: Lane, waiting_counts:
         found = profiles.culprits(base[one.measure], head[one.measure])
         added = profiles.added_seconds(base[one.measure], head[one.measure])
         expected = _seconds_a_call(one, one.head) - _seconds_a_call(one, one.base)
-        if waiting_counts or max(added, sum(each.seconds for each in found)) >= expected / 3:
+        if with_waiting or max(added, sum(each.seconds for each in found)) >= expected / 3:
             why = profiles.in_words(found, added) or "no one function accounts for the added time"
             done.append(replace(one, why=why, culprits=frozenset(each.name for each in found)))
         else:
             missed.append(one)
-    return done + _profiled(missed, timer, replace(lane, core=None), waiting_counts=True) if missed else done
+    if missed:
+        done += _profiled(missed, timer, replace(lane, core=None), with_waiting=True)
+    return done
 
 
 def _seconds_a_call(verdict: Verdict, seconds: float | None) -> float:

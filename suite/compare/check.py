@@ -1,7 +1,7 @@
 """A check from start to finish."""
 
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,39 +10,35 @@ from joblib import cpu_count
 from suite.algorithms.catalogue import ALGORITHMS
 from suite.compare.bisecting import bisect
 from suite.compare.causes import explained
-from suite.compare.rows import compare_rows, require_same_data
+from suite.compare.ingredients import ingredients, unused
 from suite.compare.sampling import compare_costs
+from suite.compare.scoring import compare_scores, with_killed_rerun
 from suite.compare.starting import runner_on, study_on, survey
 from suite.compare.steps import require_steps
 from suite.compare.timing import Timer, together
 from suite.compare.verdicts import CheckResult, worst_first
 from suite.errors import InputError, unknown
-from suite.results.baseline import Baseline, baseline_of, read_baseline, rows_of
+from suite.results.baseline import Baseline, baseline_of, read_baseline, rows_of, rows_of_baseline
+from suite.results.custom_metric import CustomMetric
 from suite.results.folder import load
-from suite.results.further import Further
 from suite.results.rescoring import with_metric
-from suite.results.schema import Run
 from suite.results.shards import Row
 from suite.runner.on_side import SideRunner
-from suite.sides.needs import name_of
+from suite.sides.building import build_sides
 from suite.sides.parsing import parse_sides
-from suite.sides.side import SideSpec, build_sides, is_clfbench
-from suite.study.metrics import further_metrics, named_metrics
+from suite.sides.side import SideSpec
+from suite.study.metrics import custom_metrics, named_metrics
 from suite.study.plan import open_datasets, sweeps
 from suite.study.spec import Study
-
-ALWAYS_SHOWN = ["python", "scikit-learn", "numpy", "scipy"]
 
 
 @dataclass(frozen=True)
 class _Scored:
+    """A side's scores, whether they were stored or have just been measured."""
+
     label: str
     baseline: Baseline
     rows: list[Row]
-
-    @classmethod
-    def of(cls, label: str, results: Run | Baseline, metrics: Iterable[str]) -> "_Scored":
-        return cls(label, baseline_of(results) if isinstance(results, Run) else results, rows_of(results, metrics))
 
 
 def check(
@@ -55,34 +51,26 @@ def check(
     bisecting: bool = False,
     notify: Callable[[str], None] = lambda message: None,
 ) -> CheckResult:
-    """Compares the head with the base."""
-    named = dict.fromkeys([*ALGORITHMS, *(name for part in sweeps(study).values() for name in part.algorithm)])
-    for name in study.check.algorithm.keys() - named:
-        raise unknown("algorithm under [check.algorithm]", name, named)
-    own, wanted, further = _own_algorithms(study), named_metrics(study), further_metrics(study)
-    asked = dict(zip(("base", "head"), parse_sides(base, head, Path(study.folder), bool(own)), strict=True))
-    scored = {role: _stored(path, wanted, further) for role, path in asked.items() if isinstance(path, Path)}
-    specs = {role: spec for role, spec in asked.items() if isinstance(spec, SideSpec)}
+    """Compares the head with the base. Both are written as for --base and --head; the head defaults to this folder."""
+    _require_known_algorithms(study)
+    own, named, custom = _own_algorithms(study), named_metrics(study), custom_metrics(study)
+    scored: dict[str, _Scored] = {}
+    specs: dict[str, SideSpec] = {}
+    for role, asked in zip(("base", "head"), parse_sides(base, head, Path(study.folder), bool(own)), strict=True):
+        if isinstance(asked, Path):
+            scored[role] = _stored(asked, named, custom)
+        else:
+            specs[role] = asked
     if bisecting:
         require_steps(list(specs.values()))
 
-    with ExitStack() as stack:
-        sides = build_sides(list(specs.values()), notify)
-        datasets = open_datasets(study, *(study_on(study, side) for side in sides)) if sides else {}
-        workers = max(cpu_count() // study.threads // max(len(sides), 1), 1)
-        live = [stack.enter_context(closing(runner_on(side, study, datasets, workers))) for side in sides]
-        runners = dict(zip(specs, live, strict=True))
-        together(lambda runner: survey(runner, study), live, live)
+    with _started(list(specs.values()), study, notify) as live:
         if live:
             notify(f"Scoring {len(live[-1].plan.trials)} fits a side")
-        for role, run in zip(runners, together(SideRunner.rows, live, live), strict=True):
-            scored[role] = _Scored.of(runners[role].side.label, run, wanted)
-
-        require_same_data(scored["base"].baseline, scored["head"].baseline)
-        metrics = {name: part.measured_by for name, part in sweeps(study).items()}
-        facts = {name: each.facts for name, each in further.items()}
-        verdicts = compare_rows(scored["base"].rows, scored["head"].rows, study.check, metrics, facts)
-        untimed = "" if len(live) == 2 else "a side is stored"
+        scored.update(zip(specs, together(_measured, live, live), strict=True))
+        old, new = scored["base"], scored["head"]
+        _require_same_data(old.baseline, new.baseline)
+        verdicts = compare_scores(old.rows, new.rows, study, custom)
         if len(live) == 2:
             timer = Timer(live[0], live[1])
             if not scores_only:
@@ -92,41 +80,83 @@ def check(
             if bisecting:
                 verdicts = bisect(verdicts, live[0], live[1], study, notify)
 
-    rows = {role: scored[role].rows for role in ("base", "head")}
+    untimed = ""
+    if scores_only:
+        untimed = "--scores-only"
+    elif len(live) < 2:
+        untimed = "a side is stored"
     return CheckResult(
         study.name,
-        scored["base"].label,
-        scored["head"].label,
+        old.label,
+        new.label,
         worst_first(verdicts),
         strict,
-        "--scores-only" if scores_only else untimed,
-        never_ran=_never_ran(own, [*rows["head"], *rows["base"]], live),
-        unused=_unused(live),
-        ingredients=_ingredients(scored["base"].baseline.versions, scored["head"].baseline.versions, live),
-        rows=rows,
+        untimed,
+        never_ran=_never_ran(own, [*new.rows, *old.rows], live),
+        unused=unused(live),
+        ingredients=ingredients(old.baseline.versions, new.baseline.versions, live),
+        rows={"base": old.rows, "head": new.rows},
     )
 
 
-def _stored(path: Path, wanted: list[str], further: dict[str, Further]) -> _Scored:
-    """A run's predictions are scored by the metrics as the study defines them now."""
+@contextmanager
+def _started(specs: list[SideSpec], study: Study, notify: Callable[[str], None]) -> Iterator[list[SideRunner]]:
+    """Builds and starts the sides, and ends their processes afterwards."""
+    sides = build_sides(specs, notify)
+    if not sides:
+        yield []
+        return
+    datasets = open_datasets(study, *(study_on(study, side) for side in sides))
+    workers = max(cpu_count() // study.threads // len(sides), 1)
+    with ExitStack() as stack:
+        live = [stack.enter_context(closing(runner_on(side, study, datasets, workers))) for side in sides]
+        together(lambda runner: survey(runner, study), live, live)
+        yield live
+
+
+def _measured(runner: SideRunner) -> _Scored:
+    run = runner.rows()
+    return _Scored(runner.side.label, baseline_of(run), with_killed_rerun(rows_of(run), runner))
+
+
+def _stored(path: Path, named: list[str], custom: dict[str, CustomMetric]) -> _Scored:
+    """A baseline file or a run's folder. A run's predictions are scored by the metrics as they are defined now."""
     if not path.is_dir():
-        return _Scored.of(str(path), read_baseline(path), wanted)
+        baseline = read_baseline(path)
+        return _Scored(str(path), baseline, rows_of_baseline(baseline, named))
     run = load(path)
     if run.facts.partial:
         raise InputError(f"{path} is a partial run, so it cannot be a side. Finish it first.")
-    for name, metric in further.items():
+    for name, metric in custom.items():
         run = with_metric(run, name, metric)
-    return _Scored.of(str(path), run, wanted)
+    return _Scored(str(path), baseline_of(run), rows_of(run))
+
+
+def _require_known_algorithms(study: Study) -> None:
+    known = list(ALGORITHMS)
+    for sweep in sweeps(study).values():
+        known += [name for name in sweep.algorithm if name not in known]
+    for name in study.check.algorithm:
+        if name not in known:
+            raise unknown("algorithm under [check.algorithm]", name, known)
 
 
 def _own_algorithms(study: Study) -> list[str]:
     """Those of the study's algorithms that are not built in."""
-    specs = ((name, sweep.algorithm.get(name)) for sweep in sweeps(study).values() for name in sweep.names)
-    return [name for name, spec in specs if spec and (spec.saved or (spec.estimator or name) not in list(ALGORITHMS))]
+    own = []
+    for sweep in sweeps(study).values():
+        for name in sweep.names:
+            spec = sweep.algorithm.get(name)
+            if spec and (spec.saved or (spec.estimator or name) not in list(ALGORITHMS)):
+                own.append(name)
+    return own
 
 
 def _never_ran(own: list[str], rows: list[Row], live: list[SideRunner]) -> dict[str, str]:
-    reasons = {row["algorithm"]: row.get("reason", "") for row in reversed(rows)}
+    """The user's algorithms that finished no trial on either side, each with its first reason."""
+    reasons: dict[str, str] = {}
+    for row in rows:
+        reasons.setdefault(row["algorithm"], row.get("reason", ""))
     for runner in live:
         for (_, name), trouble in runner.by_algorithm(runner.found.troubles).items():
             reasons.setdefault(name, f"there is no {trouble.absent}")
@@ -134,48 +164,26 @@ def _never_ran(own: list[str], rows: list[Row], live: list[SideRunner]) -> dict[
     return {name: reasons[name] for name in own if name in reasons and name not in ran}
 
 
-def _differing(live: list[SideRunner]) -> list[str]:
-    """The libraries that the sides asked for differently, and got differently."""
-    if len(live) < 2:
-        return []
-    asked = set(map(name_of, live[0].side.needs.lines ^ live[1].side.needs.lines))
-    return sorted(name for name in asked if live[0].side.exactly(name) != live[1].side.exactly(name))
+def _require_same_data(base: Baseline, head: Baseline) -> None:
+    def refuse(what: str) -> InputError:
+        return InputError(f"The two sides cannot be compared: their data differ ({what}). Run both on one study.")
 
-
-def _imported(name: str, live: list[SideRunner]) -> bool:
-    return any(runner.has_imported(name) for runner in live)
-
-
-def _sources(runner: SideRunner) -> dict[str, str]:
-    """By algorithm, the repository's file that its estimator came from."""
-    project, sources = runner.side.project, {}
-    for (_, name), module in runner.by_algorithm(runner.found.modules).items():
-        file = Path(runner.found.files.get(module, "/")).resolve()
-        for folder in (project.built, project.root) if project else ():
-            if file.is_relative_to(folder):
-                sources[name] = file.relative_to(folder).as_posix()
-    return sources
-
-
-def _unused(live: list[SideRunner]) -> list[str]:
-    unused = [name for name in _differing(live) if not _imported(name, live)]
-    projects = [(runner.side.project, runner.found.files) for runner in live if runner.side.spec.commit]
-    for project, files in projects:
-        assert project, "a commit is always built"
-        used = any(file.startswith(str(project.root.parent)) for file in files.values())
-        if not used and not is_clfbench(project.root):
-            return ["this repository's code", *unused]
-    return unused
-
-
-def _ingredients(base: dict[str, str], head: dict[str, str], live: list[SideRunner]) -> dict[str, tuple[str, str]]:
-    """The main libraries, any others that differ and were imported, and the estimators' files."""
-    shared = base.keys() & head.keys()
-    differing = [name for name in sorted(shared) if base[name] != head[name] and (not live or _imported(name, live))]
-    names = [*(name for name in ALWAYS_SHOWN if name in shared), *differing]
-    names += [name for name in _differing(live) if _imported(name, live)]
-    found = {name: (base.get(name, "none"), head.get(name, "none")) for name in names}
-    if len(live) == 2:
-        old, new = map(_sources, live)
-        found |= {f"the source of {name}": (old[name], new[name]) for name in sorted(old.keys() & new.keys())}
-    return found
+    for name in sorted(base.checksums.keys() & head.checksums.keys()):
+        if base.checksums[name] != head.checksums[name]:
+            advice = 'If only its split has changed since clfbench 0.1, split = "random" brings the old one back.'
+            raise InputError(f"{refuse(f'the checksum of {name}')} {advice}")
+    for name in sorted(base.metrics.keys() & head.metrics.keys()):
+        if base.metrics[name].digest != head.metrics[name].digest:
+            raise InputError(
+                f"The two sides cannot be compared: the metric {name} has changed since a baseline was saved. "
+                "Save the baseline again, or compare with a run's folder, whose predictions can be scored anew."
+            )
+    for part in base.splitting.keys() & head.splitting.keys():
+        before, after = base.splitting[part], head.splitting[part]
+        for key in before.keys() & after.keys():
+            if before[key] != after[key]:
+                raise refuse(f"{key} is {before[key]} and {after[key]}")
+    labels = {(entry.case, entry.split): entry.labels for entry in base.entries if entry.labels}
+    for entry in head.entries:
+        if entry.labels and labels.get((entry.case, entry.split), entry.labels) != entry.labels:
+            raise refuse(f"the test rows of {entry.dataset}")

@@ -11,6 +11,8 @@ TRIM = 0.2
 
 
 class Pair(NamedTuple):
+    """One measurement of a cost on each side."""
+
     base: float
     head: float
     parents: int
@@ -25,6 +27,8 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Judgement:
+    """What the pairs so far show about one cost."""
+
     verdict: str
     ratio: Interval
     leaning: str | None
@@ -45,19 +49,24 @@ def trimmed_interval(values: np.ndarray, risk: float) -> Interval:
     return Interval(kept.mean() - reach, kept.mean(), kept.mean() + reach)
 
 
+def least_cost(floor: float) -> float:
+    """What a smaller cost is raised to. A fit may add no memory at all, and zero has no logarithm."""
+    return max(floor / 100, 1e-9)
+
+
 def judge(pairs: Sequence[Pair], tolerance: float, floor: float, *, alarm_risk: float, miss_risk: float) -> Judgement:
     """Say `worse` or `better` at `alarm_risk`, or else `same` at `miss_risk`, with the interval that shows it."""
     base, head, parents = np.array(pairs).T
-    # A fit may add no memory at all, and zero has no logarithm.
-    tiny = max(floor / 100, 1e-9)
+    tiny = least_cost(floor)
     logs = np.log(head.clip(tiny) / base.clip(tiny))
     limit = np.log1p(tolerance)
     wide, narrow = trimmed_interval(logs, alarm_risk), trimmed_interval(logs, miss_risk)
     difference = trimmed_interval(head - base, miss_risk)
 
     sign = np.sign(wide.centre)
-    past = abs(wide.centre) > limit and sign * difference.centre > floor
-    leaning = ("worse" if sign > 0 else "better") if past else None
+    leaning = None
+    if abs(wide.centre) > limit and sign * difference.centre > floor:
+        leaning = "worse" if sign > 0 else "better"
     rests = [logs[parents != left_out] for left_out in set(parents)]
     confirmed = len(rests) > 1 and all(sign * np.median(rest) > limit for rest in rests)
     doubtful = len(rests) == 1 and wide.centre > limit / 2 and difference.centre > floor

@@ -8,7 +8,7 @@ from statistics import median, stdev
 
 from suite.compare.sampling import PairRequest
 from suite.compare.step_sides import Key, StepSides
-from suite.compare.steps import Step
+from suite.compare.steps import BisectStep
 from suite.compare.verdicts import COSTS, REGRESSIONS, Verdict
 from suite.runner.on_side import SideRunner
 from suite.study.spec import Study
@@ -35,7 +35,7 @@ class _Scale:
     @classmethod
     def of(cls, regression: Verdict, study: Study) -> "_Scale":
         if regression.kind != "worse":
-            return cls(regression, 0.5)
+            return cls(regression, 0.5)  # The loss of a broken or missing case is 0 or 1.
         if regression.measure in COSTS:
             return cls(regression, *study.check.for_costs(regression.case.algorithm)[regression.measure])
         return cls(regression, regression.tolerance or 0)
@@ -43,19 +43,23 @@ class _Scale:
     @property
     def jump(self) -> float:
         """The smallest rise that is followed. A cost just past its tolerance must still show through the noise."""
-        noisy = self.regression.measure in COSTS
-        return min(self.tolerance, (self.loss(self.regression) or 0) / 2) if noisy else self.tolerance
+        if self.regression.measure in COSTS:
+            return min(self.tolerance, (self.loss(self.regression) or 0) / 2)
+        return self.tolerance
 
     def of_costs(self, base: float, head: float) -> float:
+        """The rise as a fraction of the base. A small base counts as larger, so that the floor is tolerated."""
         return (head - base) / max(base, self.floor / max(self.tolerance, 1e-3), 1e-9)
 
     def loss(self, verdict: Verdict | None) -> float | None:
         """None where the step says nothing about this regression, as when the case does not run there."""
         if self.regression.kind != "worse":
-            return float(verdict is not None and verdict.kind in ("broken", "missing"))
+            return 1.0 if verdict and verdict.kind in ("broken", "missing") else 0.0
         if verdict is None or not verdict.compared:
             return None
-        return median(self.of_costs(*pair[:2]) for pair in verdict.pairs) if verdict.pairs else verdict.loss
+        if verdict.pairs:
+            return median(self.of_costs(pair.base, pair.head) for pair in verdict.pairs)
+        return verdict.loss
 
 
 def _first_lasting_jump(losses: dict[int, float], jump: float, tried: Collection[Gap]) -> Gap | None:
@@ -68,15 +72,16 @@ def _first_lasting_jump(losses: dict[int, float], jump: float, tried: Collection
 
 
 def _is_enough(losses: list[float], jump: float) -> bool:
+    """Whether these pairs place a step well enough to see a jump of this size."""
     if len(losses) < FEWEST_PAIRS:
         return False
     return len(losses) >= MOST_PAIRS or stdev(losses) / math.sqrt(len(losses)) <= jump / 6
 
 
-class Search:
+class Bisection:
     """Bisects one chain of steps. Losses are measured against its first."""
 
-    def __init__(self, sides: StepSides, steps: list[Step]) -> None:
+    def __init__(self, sides: StepSides, steps: list[BisectStep]) -> None:
         self._sides, self.steps = sides, steps
         self._judged: dict[Gap, dict[Key, Verdict | None]] = {}
 
@@ -90,8 +95,8 @@ class Search:
         found: list[tuple[Verdict, Gap | None]] = []
         waiting = sorted(regressions, key=lambda one: (one.measure in COSTS, one.kind == "worse", -one.loss))
         while waiting:
-            leader, gap = self._follow(waiting[0], waiting)
-            found.append((leader, gap))
+            placed, gap = self._follow(waiting[0], waiting)
+            found.append((placed, gap))
             waiting.pop(0)
             if gap:
                 found += [(self._placed(one, gap), gap) for one in waiting if self._explains(gap, one)]
@@ -99,7 +104,9 @@ class Search:
         return found
 
     def _explains(self, gap: Gap, regression: Verdict) -> bool:
-        scale, there = _Scale.of(regression, self._sides.study), self._judged[gap].get(regression.key)
+        """Whether the check confirmed the regression in this gap, and what is left of it is within the tolerance."""
+        scale = _Scale.of(regression, self._sides.study)
+        there = self._judged[gap].get(regression.key)
         if there is None or there.kind not in REGRESSIONS:
             return False
         return (scale.loss(regression) or 0) - (scale.loss(there) or 0) <= scale.tolerance
@@ -111,21 +118,28 @@ class Search:
         unusable: set[int] = set()
         tried: dict[Gap, str] = {}
         while gap := _first_lasting_jump(losses, scale.jump, tried):
-            if inside := [place for place in range(gap[0] + 1, gap[1]) if place not in unusable]:
-                # Starting a side is most of a step's cost, and there is a core for another.
-                middles = sorted({inside[len(inside) * part // (AT_ONCE + 1)] for part in range(1, AT_ONCE + 1)})
-                self._sides.start([self.steps[place].spec for place in middles])
-                for place in middles:
-                    if (loss := self._loss(place, scale)) is None:
-                        unusable.add(place)
-                    else:
-                        losses[place] = loss
+            inside = [place for place in range(gap[0] + 1, gap[1]) if place not in unusable]
+            if not inside:
+                there = self._confirm(gap, others)[regression.key]
+                tried[gap] = there.kind if there else ""
+                if self._explains(gap, regression):
+                    break
                 continue
-            there = self._confirm(gap, others)[regression.key]
-            tried[gap] = there.kind if there else ""
-            if self._explains(gap, regression):
-                break
+            # Starting a side is most of a step's cost, and there is a core for another.
+            middles = sorted({inside[len(inside) * part // (AT_ONCE + 1)] for part in range(1, AT_ONCE + 1)})
+            self._sides.start([self.steps[place].spec for place in middles])
+            for place in middles:
+                loss = self._loss(place, scale)
+                if loss is None:
+                    unusable.add(place)
+                else:
+                    losses[place] = loss
+        return self._conclude(regression, losses, tried)
 
+    def _conclude(
+        self, regression: Verdict, losses: dict[int, float], tried: dict[Gap, str]
+    ) -> tuple[Verdict, Gap | None]:
+        """`tried` holds the check's kind of verdict for each gap that it was asked to confirm."""
         if confirmed := [gap for gap, kind in tried.items() if kind in REGRESSIONS]:
             where = ", and more at ".join(self._placed(regression, gap).where for gap in confirmed)
             return replace(self._placed(regression, confirmed[0]), where=where), confirmed[0]
@@ -154,8 +168,8 @@ class Search:
             [pair] = timer.measure([PairRequest(case, [measure], head_first=len(losses) % 2 == 0)])
             base, head = pair.of(measure)
             if scale.regression.kind == "broken":
-                return float(isinstance(head, str))
-            if isinstance(base, str) or isinstance(head, str):
+                return 1.0 if isinstance(head, str) else 0.0
+            if isinstance(base, str) or isinstance(head, str) or math.isnan(base) or math.isnan(head):
                 return None
             losses.append(scale.of_costs(base, head))
         return median(losses)
@@ -177,8 +191,10 @@ class Search:
         return replace(regression, first_bad="", where=where)
 
     def _course(self, regression: Verdict, losses: dict[int, float]) -> str:
-        places = sorted(losses)[1:]
-        shown = places[::-1][:: math.ceil(len(places) / MOST_POINTS_SHOWN)][::-1]
+        """The loss at a few evenly spaced steps, of which the head is one."""
+        last_first = sorted(losses.keys() - {0}, reverse=True)
+        stride = math.ceil(len(last_first) / MOST_POINTS_SHOWN)
+        shown = sorted(last_first[::stride])
         form = "{:+.0%}" if regression.measure in COSTS else "{:+.3f}"
         course = ", ".join(f"{form.format(losses[place])} at {self.steps[place].spec.label}" for place in shown)
         return f"a drift, in which no one step was found to pass the tolerance. The loss is {course}"

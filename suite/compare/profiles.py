@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from suite.runner.profiling import Function, Profile
 
 SMALLEST_SHARE = 0.15
-"""Of the largest gain."""
+"""A function that gained less than this share of the largest gain is not named."""
 SMALLEST_GROWTH = 0.15
-"""Of a function's own time before. Less may be noise."""
+"""A function whose time grew by less than this fraction may only have met noise."""
 MOSTLY = 0.6
 MOST_NAMED = 3
 MOST_CALLERS = 4
@@ -18,6 +18,8 @@ _ABSENT = Function()
 
 @dataclass(frozen=True)
 class Culprit:
+    """A function that accounts for added time."""
+
     name: str
     seconds: float
     callers: list[str]
@@ -26,6 +28,8 @@ class Culprit:
 
 
 class _Difference:
+    """What each function gained, in seconds, from the base's profile to the head's."""
+
     def __init__(self, base: Profile, head: Profile) -> None:
         self.base, self.head = base, head
         self._gains: dict[str, float] = {}
@@ -97,7 +101,8 @@ def culprits(base: Profile, head: Profile) -> list[Culprit]:
             chain.pop(0)
         native = head[name].native and gains[name] >= MOSTLY * gains[chain[0]]
         seconds = gains[chain[0]] if chain[0] in grown else gains[name]
-        found.setdefault(chain[0], Culprit(chain[0], seconds, chain[:0:-1], native))
+        culprit, *callers = chain
+        found.setdefault(culprit, Culprit(culprit, seconds, callers[::-1], native))
     apart = [one for one in found.values() if found.keys().isdisjoint(one.callers)]
     return sorted(apart, key=lambda one: -one.seconds)[:MOST_NAMED]
 
@@ -108,14 +113,17 @@ def in_words(found: list[Culprit], added: float) -> str:
     said: list[str] = []
     for one in found:
         module, _, function = one.name.rpartition(":")
-        text = f"{one.seconds / whole:.0%} {'' if said else 'of the added time is '}in "
-        text += "native code called by " if one.native else ""
-        text += f"{function} ({module})" if module else function
-        callers = [name.rpartition(":")[2] for name in one.callers if _is_telling(name)]
-        said.append(text + (f", under {' → '.join(callers[-MOST_CALLERS:])}" if callers else ""))
+        place = f"{function} ({module})" if module else function
+        if one.native:
+            place = f"native code called by {place}"
+        callers = [name.rpartition(":")[2] for name in one.callers if _is_worth_naming(name)]
+        if callers:
+            place += f", under {' → '.join(callers[-MOST_CALLERS:])}"
+        share = f"{one.seconds / whole:.0%}"
+        said.append(f"{share} in {place}" if said else f"{share} of the added time is in {place}")
     return "; ".join(said)
 
 
-def _is_telling(name: str) -> bool:
+def _is_worth_naming(name: str) -> bool:
     """Not a compiled function, a closure such as a decorator's wrapper, or our own clock."""
     return not re.search(r"<|^suite\.runner\.", name)

@@ -23,6 +23,8 @@ SCREENING_LOOKS = 2
 """These only clear a cost or name it a suspect, which later processes have to confirm."""
 LOOKS_FOR_GAINS = 4
 """A cost that is shown to be no worse is sampled only this far to learn whether it is better."""
+UNREADABLE = "peak memory can be read only on Linux, and not for child processes"
+"""Why a cost is NaN."""
 
 
 class PairRequest(NamedTuple):
@@ -48,6 +50,8 @@ class PairResult(NamedTuple):
 
 @dataclass
 class _Evidence:
+    """What has been measured of one case so far."""
+
     case: Case
     head_first: bool
     open: list[str]
@@ -55,23 +59,32 @@ class _Evidence:
     pairs: dict[str, list[Pair]] = field(default_factory=lambda: defaultdict(list))
     judgements: dict[str, Judgement] = field(default_factory=dict)
     seconds: float = 0
-    failures: list[Verdict] = field(default_factory=list)
+    unmeasured: list[Verdict] = field(default_factory=list)
 
     def add(self, result: PairResult) -> None:
-        self.seconds, self.head_first = self.seconds + result.seconds, not self.head_first
+        self.seconds += result.seconds
+        self.head_first = not self.head_first
         for cost in list(self.open):
             base, head = result.of(cost)
-            if isinstance(base, str) or isinstance(head, str):
-                kind, side, why = ("inconclusive", "base", base) if isinstance(base, str) else ("broken", "head", head)
-                self.failures.append(Verdict(self.case, cost, kind, note=f"the {side} failed while being timed: {why}"))
-                self.judgements.pop(cost, None)
-                self.open.remove(cost)
-            elif math.isnan(base + head):
-                self.open.remove(cost)
+            if isinstance(base, str):
+                self._give_up(cost, "inconclusive", f"the base failed while being timed: {base}")
+            elif isinstance(head, str):
+                self._give_up(cost, "broken", f"the head failed while being timed: {head}")
+            elif math.isnan(base) and math.isnan(head):
+                self._give_up(cost, "skipped", UNREADABLE)
+            elif math.isnan(base) or math.isnan(head):
+                side = "base" if math.isnan(base) else "head"
+                self._give_up(cost, "inconclusive", f"not measured on the {side}: {UNREADABLE}")
             else:
                 self.pairs[cost].append(Pair(base, head, result.parents))
 
+    def _give_up(self, cost: str, kind: str, note: str) -> None:
+        self.unmeasured.append(Verdict(self.case, cost, kind, note=note))
+        self.judgements.pop(cost, None)
+        self.open.remove(cost)
+
     def look(self, number: int, tolerances: Tolerances, n_costs: int) -> None:
+        """Judges each open cost, and closes those that more pairs would not help. The first look is number 1."""
         miss_risk = RISK * MISS_SHARES[number - 1]
         alarm_risk = RISK / ((len(LOOKS) - SCREENING_LOOKS) * n_costs)
         limits = tolerances.for_costs(self.case.algorithm)
@@ -87,8 +100,14 @@ class _Evidence:
             if out_of_time or not (judgement.verdict == "inconclusive" or may_gain):
                 self.open.remove(cost)
 
+    @property
+    def needs_new_parents(self) -> bool:
+        """Whether an open cost may owe its value to a bias of the interpreters that it was measured in."""
+        judgements = (self.judgements[cost] for cost in self.open)
+        return any(one.doubtful or (one.leaning and not one.confirmed) for one in judgements)
+
     def verdicts(self, tolerances: Tolerances) -> list[Verdict]:
-        return self.failures + [
+        return self.unmeasured + [
             Verdict(
                 self.case,
                 cost,
@@ -113,7 +132,8 @@ def compare_costs(
     notify: Callable[[str], None],
 ) -> list[Verdict]:
     """Sample in rounds until every cost is settled. `restart` replaces the interpreters that `measure` forks from."""
-    cases, n_costs = sorted(case for case in costs if costs[case]), sum(map(len, costs.values()))
+    cases = sorted(case for case in costs if costs[case])
+    n_costs = sum(map(len, costs.values()))
     evidence = [_Evidence(case, index % 2 == 0, list(costs[case])) for index, case in enumerate(cases)]
     order = random.Random(0)
     for number, (had, wanted) in enumerate(zip((0, *LOOKS), LOOKS, strict=False), start=1):
@@ -121,8 +141,7 @@ def compare_costs(
         if not unsettled:
             break
         notify(f"Timing {len(unsettled)} of {len(cases)} cases, up to {wanted} processes a side")
-        so_far = [one.judgements[cost] for one in unsettled for cost in one.open] if number > SCREENING_LOOKS else []
-        if any(judgement.doubtful or (judgement.leaning and not judgement.confirmed) for judgement in so_far):
+        if number > SCREENING_LOOKS and any(one.needs_new_parents for one in unsettled):
             restart()
         for _ in range(wanted - had):
             # A round visits every case once, so that a bad moment costs each case one pair at most.

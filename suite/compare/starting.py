@@ -12,7 +12,7 @@ from suite.results.schema import MAIN
 from suite.runner.on_side import SideRunner
 from suite.sides.side import Side
 from suite.study.load import load_study
-from suite.study.metrics import further_metrics
+from suite.study.metrics import custom_metrics
 from suite.study.plan import make_plan, sweeps
 from suite.study.spec import AlgorithmSpec, Study, Sweep
 from suite.study.trial import Trial
@@ -46,12 +46,13 @@ def study_on(study: Study, side: Side) -> Study:
         theirs = sweeps(own).get(part, own)
         tables = {}
         for name in sweep.names:
-            ours = sweep.algorithm.get(name)
-            # A built-in that the commit does not mention has its defaults there.
-            spec = theirs.algorithm.get(name, ours if ours and (ours.estimator or ours.saved) else None)
-            if spec or ours:
-                spec = structs.replace(spec or AlgorithmSpec(), vary=ours.vary if ours else {})
-                tables[name] = structs.replace(spec, saved=spec.saved and saved_file(spec.saved))
+            ours, spec = sweep.algorithm.get(name), theirs.algorithm.get(name)
+            if spec is None and ours:
+                # A built-in that the commit does not mention has its defaults there.
+                spec = ours if ours.estimator or ours.saved else AlgorithmSpec()
+            if spec:
+                saved = spec.saved and saved_file(spec.saved)
+                tables[name] = structs.replace(spec, vary=ours.vary if ours else {}, saved=saved)
         keys = {key: getattr(theirs, key) for key in FROM_THE_COMMIT}
         return {**keys, "algorithms": sweep.algorithms or list(sweep.algorithm) or None, "algorithm": tables}
 
@@ -67,7 +68,8 @@ def runner_on(
     workers: int,
     wanted: Callable[[Trial], bool] = lambda trial: True,
 ) -> SideRunner:
-    plan = make_plan(study_on(study, side), datasets, imports=False, metrics=further_metrics(study))
+    """A runner for the wanted trials, without the study's extras. No process starts until `survey`."""
+    plan = make_plan(study_on(study, side), datasets, imports=False, metrics=custom_metrics(study))
     trials = [replace(one, settings=replace(one.settings, extras=())) for one in plan.trials if wanted(one)]
     return SideRunner(side, replace(plan, trials=trials), workers)
 
@@ -80,5 +82,6 @@ def survey(runner: SideRunner, study: Study) -> None:
     for (part, name), trouble in runner.by_algorithm(runner.found.troubles).items():
         # Only a commit can lack a whole package. In any other side that is a library waiting to be installed.
         lacks = trouble.absent and (side.spec.commit or "." in trouble.absent)
-        if not lacks or (own and name in sweeps(own).get(part, own).algorithm):
+        defines = own and name in sweeps(own).get(part, own).algorithm
+        if defines or not lacks:
             raise InputError(f"The side {side.label} cannot import the estimator of {name}.\n{trouble.traceback}")

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from suite.compare.rows import compare_rows
 from suite.compare.sampling import compare_costs
+from suite.compare.scoring import compare_scores, with_killed_rerun
 from suite.compare.starting import runner_on, survey
 from suite.compare.timing import Timer, together
 from suite.compare.verdicts import COSTS, Verdict
@@ -12,11 +12,12 @@ from suite.results.baseline import rows_of
 from suite.results.schema import Case
 from suite.results.shards import Row
 from suite.runner.on_side import SideRunner
-from suite.sides.side import SideSpec, build_side
-from suite.study.plan import sweeps
+from suite.sides.building import build_side
+from suite.sides.side import SideSpec
 from suite.study.spec import Study
 
 Key = tuple[Case, str]
+"""A case and a measure."""
 
 
 class StepSides:
@@ -30,12 +31,12 @@ class StepSides:
         regressions: list[Verdict],
         notify: Callable[[str], None],
     ) -> None:
-        self.study, self.notify, self._base, self.head = study, notify, base, head.side.spec
+        self.study, self.notify = study, notify
+        self.head = head.side.spec
+        self._plan = base.plan
         self._algorithms = {verdict.case.algorithm for verdict in regressions}
         self._runners: dict[str, SideRunner | None] = {repr(one.side.spec): one for one in (base, head)}
         self._rows: dict[tuple[SideRunner, Case], list[Row]] = {}
-        self._metrics = {name: part.measured_by for name, part in sweeps(study).items()}
-        self._further = {name: each.facts for name, each in base.plan.metrics.items()}
 
     def close(self) -> None:
         for runner in filter(None, self._runners.values()):
@@ -48,31 +49,35 @@ class StepSides:
         """None if it does not build or import."""
         if repr(spec) not in self._runners:
             self.notify(f"Trying {spec.label}")
-            runner = None
             try:
-                side, datasets = build_side(spec, self.notify), self._base.plan.datasets
-                runner = runner_on(side, self.study, datasets, 1, lambda trial: trial.algorithm in self._algorithms)
-                self._runners[repr(spec)] = runner
-                survey(runner, self.study)
+                self._start(spec)
             except InputError:
                 self.notify(f"Stepping over {spec.label}, which does not build or import")
+                if failed := self._runners.get(repr(spec)):
+                    failed.close()
                 self._runners[repr(spec)] = None
-                if runner:
-                    runner.close()
         return self._runners[repr(spec)]
+
+    def _start(self, spec: SideSpec) -> None:
+        side = build_side(spec, self.notify)
+        runner = runner_on(side, self.study, self._plan.datasets, 1, lambda trial: trial.algorithm in self._algorithms)
+        self._runners[repr(spec)] = runner  # before it starts a process, so that `close` ends it after an interrupt
+        survey(runner, self.study)
 
     def scores(self, base: SideRunner, head: SideRunner, cases: set[Case]) -> dict[Key, Verdict]:
         def rows(runner: SideRunner) -> list[Row]:
             if new := {case for case in cases if (runner, case) not in self._rows}:
-                found = rows_of(runner.rows(lambda trial: trial.case in new))
-                self._rows |= {(runner, case): [row for row in found if Case.of(row) == case] for case in new}
+                found = with_killed_rerun(rows_of(runner.rows(lambda trial: trial.case in new)), runner)
+                for case in new:
+                    self._rows[runner, case] = [row for row in found if Case.of(row) == case]
             return [row for case in cases for row in self._rows[runner, case]]
 
         old, new = together(rows, [base, head], [base, head])
-        verdicts = compare_rows(old, new, self.study.check, self._metrics, self._further)
-        return {verdict.key: verdict for verdict in verdicts}
+        return {verdict.key: verdict for verdict in compare_scores(old, new, self.study, self._plan.metrics)}
 
     def timer(self, base: SideRunner, head: SideRunner, cases: set[Case], lanes: int) -> Timer:
+        """A timer for these cases. It needs each side to have run their first splits."""
+
         def first_splits(runner: SideRunner) -> None:
             if new := cases - runner.measured.keys():
                 runner.rows(lambda trial: trial.split == 0 and trial.case in new)

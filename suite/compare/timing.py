@@ -59,16 +59,19 @@ class Lane:
 
 
 class Timer:
+    """Measures cases on the base and the head at once, on one or more lanes."""
+
     def __init__(self, base: SideRunner, head: SideRunner, lanes: int = MOST_LANES) -> None:
         self._runners = base, head
         self._last_lane: dict[Case, int] = {}
         self._taking = threading.Lock()
         pinned = hasattr(os, "sched_getaffinity") and base.plan.study.threads == 1
         cores: list[int | None] = [*sorted(os.sched_getaffinity(0))] if pinned else [None]
-        self._lanes = [Lane(0, *each) for each in enumerate(random.sample(cores, min(len(cores), lanes)))]
+        chosen = random.sample(cores, min(len(cores), lanes))
+        self._lanes = [Lane(0, number, core) for number, core in enumerate(chosen)]
 
     def costs_of(self, case: Case) -> list[str]:
-        """None if a side has not run it. A saved model has no fit."""
+        """The costs that can be measured: none if a side has not run the case, and no fit's for a saved model."""
         if not all(case in runner.measured for runner in self._runners):
             return []
         saved = any(runner.measured[case].trial.recipe.saved for runner in self._runners)
@@ -79,6 +82,7 @@ class Timer:
         return max(min(runner.measured[case].values[cost] for runner in self._runners), 1e-6)
 
     def restart(self) -> None:
+        """Replaces the interpreters that the measuring processes are forked from."""
         for runner in self._runners:
             runner.close_forkers()
         self._lanes = [replace(lane, generation=lane.generation + 1) for lane in self._lanes]
@@ -87,8 +91,9 @@ class Timer:
         by_case = {request.case: request for request in requests}
 
         def measure(case: Case, lane: Lane) -> PairResult:
-            start, counts = monotonic(), self._counts(case, by_case[case].costs)
-            base, head = self.pair(turns.measure_costs, case, lane, counts, head_first=by_case[case].head_first)
+            request, start = by_case[case], monotonic()
+            counts = self._counts(case, request.costs)
+            base, head = self.pair(turns.measure_costs, case, lane, counts, head_first=request.head_first)
             return PairResult(base, head, monotonic() - start, lane.generation)
 
         return self.on_lanes(measure, list(by_case))
@@ -99,7 +104,7 @@ class Timer:
         for cost in counts.keys() & {"fit_seconds", "predict_seconds"}:
             counts[cost] = min(max(round(TURN_SECONDS / self._seconds_of(case, cost)), 1), MOST_CALLS)
         if counts.keys() >= turns.OF_FITTING and self._seconds_of(case, "fit_seconds") >= LONG_FIT_SECONDS:
-            counts["memory_bytes"] = 0
+            counts["memory_bytes"] = 0  # It is then read around the timed fit.
         return counts
 
     def on_lanes(self, work: Callable[[Case, Lane], R], cases: list[Case]) -> list[R]:
@@ -135,15 +140,20 @@ class Timer:
     ) -> list[Answer]:
         """Runs a task that takes turns in one new process of each side. Gives the base's answer and the head's."""
         streams = [_begin(runner, lane, task, case, arguments) for runner in self._runners]
-        step = -1 if head_first else 1
-        return _take_turns(streams[::step], at_once=lane.core is not None)[::step]
+        at_once = lane.core is not None
+        if head_first:
+            head, base = _take_turns(streams[::-1], at_once)
+        else:
+            base, head = _take_turns(streams, at_once)
+        return [base, head]
 
 
 def _begin(
     runner: SideRunner, lane: Lane, task: Callable[..., None], case: Case, arguments: tuple[Any, ...]
 ) -> Iterator[Answer | int]:
     """Starts the task at once. Yields its process's id whenever that waits for a turn, and at last its answer."""
-    trial, study, process = runner.measured[case].trial, runner.plan.study, runner.forker(lane.generation, lane.number)
+    trial, study = runner.measured[case].trial, runner.plan.study
+    process = runner.forker(lane.generation, lane.number)
     imports = 0 if runner.found.can_fork else IMPORT_SECONDS
     job = plain((trial.recipe, runner.split(trial), trial.settings, lane.core, *arguments))
     allowed = replace(limits(study), seconds=SLACK * study.timeout + imports)
@@ -152,14 +162,17 @@ def _begin(
     def messages() -> Iterator[Answer | int]:
         answer: Answer = "it ended its process"
         try:
-            while not (message := process.wait(runner.stop_if_asked))[0]:
-                if isinstance(message[1], int):
-                    yield message[1]
+            while True:
+                done, message = process.wait(runner.stop_if_asked)
+                if done:
+                    break
+                if isinstance(message, int):
+                    yield message
                     # Its sign of life on waking restarts the time limit, which must not count the wait.
                     process.connection.poll(IMPORT_SECONDS)
-                elif message[1]:
-                    values = message[1].values
-                    answer = values if values.pop("status") == "ok" else values["reason"]
+                elif message:
+                    status = message.values.pop("status")
+                    answer = message.values if status == "ok" else message.values["reason"]
         except Lost as lost:
             answer = lost.reason
         yield answer
@@ -171,7 +184,8 @@ def _take_turns(streams: list[Iterator[Answer | int]], at_once: bool) -> list[An
     """Lets each process have a turn whenever all that are left are waiting for one."""
     states = [next(stream) for stream in streams]
     while waiting := {index: pid for index, pid in enumerate(states) if isinstance(pid, int)}:
-        for group in [list(waiting)] if at_once else [[index] for index in waiting]:
+        groups = [list(waiting)] if at_once else [[index] for index in waiting]
+        for group in groups:
             for index in group:
                 with contextlib.suppress(ProcessLookupError):  # Its stream will say how it ended.
                     os.kill(waiting[index], turns.TURN)

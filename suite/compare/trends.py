@@ -11,7 +11,7 @@ RISK = 0.05
 """The chance of any finding in a history in which nothing changed."""
 LEAST_NOISE = 0.01
 UNKNOWN_NOISE = 0.1
-"""Of a logarithm, where there are too few measurements to tell. It is usual for asv on a shared machine."""
+"""The spread of a cost's logarithm where there are too few measurements to tell, as is usual on a shared machine."""
 FEWEST_FOR_NOISE = 4
 FEWEST_FOR_DRIFT = 4
 STEP_EVIDENCE = 3
@@ -60,7 +60,7 @@ def _beyond_noise(change: float, error: float, risk: float) -> bool:
 
 
 def _past_tolerance(change: float, error: float, tolerance: float) -> bool:
-    """With its whole interval, as in a check. A machine's own speed wanders by about as much as the usual tolerance."""
+    """Its whole interval must be, as in a check, since a machine's own speed wanders by about the usual tolerance."""
     return bool(abs(change) - stats.norm.isf(RISK) * error > tolerance)
 
 
@@ -74,29 +74,13 @@ def _steps(values: np.ndarray, noise: float, tolerance: float, risk: float) -> l
     """Of the steps that asv's own detection proposes, those that last and that a line does not explain."""
     if len(values) < 4:
         return []
-    edges = [start for start, *_ in detect_steps(values.tolist())] + [len(values)]
-    edges = [edge for edge in edges if edge in (0, len(values)) or 2 <= edge <= len(values) - 2]
-
-    def strength(start: int, edge: int, end: int) -> float:
-        change = np.median(values[edge:end]) - np.median(values[start:edge])
-        error = noise * np.sqrt(1 / (edge - start) + 1 / (end - edge))
-        holds = min(edge - start, end - edge) > 1 and _past_tolerance(change, error, tolerance)
-        return float(abs(change) / error) if holds and _beyond_noise(change, error, risk / len(values)) else 0
-
-    while len(edges) > 2:
-        strengths = [strength(*edges[place - 1 : place + 2]) for place in range(1, len(edges) - 1)]
-        if min(strengths) > 0:
-            break
-        sizes = [min(b - a, c - b) for a, b, c in zip(edges, edges[1:], edges[2:], strict=False)]
-        del edges[1 + min(range(len(strengths)), key=lambda place: (strengths[place], sizes[place]))]
+    edges = _lasting_edges(values, noise, tolerance, risk)
     levels = [float(np.median(values[start:end])) for start, end in pairwise(edges)]
     misfit = np.abs(values - np.repeat(levels, np.diff(edges))).sum()
     if np.abs(values - _line(values)).sum() - misfit < STEP_EVIDENCE * noise * (len(levels) - 1):
         return []
     found = []
-    for (start, edge, end), (old, new) in zip(
-        zip(edges, edges[1:], edges[2:], strict=False), pairwise(levels), strict=True
-    ):
+    for (start, edge, end), (old, new) in zip(_triples(edges), pairwise(levels), strict=True):
         # Every place that fits about as well could be the step, and none of them is to be blamed alone.
         misfits = {
             place: np.abs(values[start:place] - old).sum() + np.abs(values[place:end] - new).sum()
@@ -107,6 +91,38 @@ def _steps(values: np.ndarray, noise: float, tolerance: float, risk: float) -> l
     return found
 
 
+def _lasting_edges(values: np.ndarray, noise: float, tolerance: float, risk: float) -> list[int]:
+    """Where each level starts, and the end. The weakest of asv's steps is dropped until all that are left hold."""
+    starts = [start for start, *_ in detect_steps(values.tolist())]
+    edges = [start for start in starts if start == 0 or 2 <= start <= len(values) - 2] + [len(values)]
+
+    def strength(start: int, edge: int, end: int) -> tuple[float, int]:
+        """The step in multiples of its error, or 0 if it does not hold; and the length of its shorter level."""
+        shorter = min(edge - start, end - edge)
+        change = np.median(values[edge:end]) - np.median(values[start:edge])
+        error = noise * np.sqrt(1 / (edge - start) + 1 / (end - edge))
+        if (
+            shorter > 1
+            and _past_tolerance(change, error, tolerance)
+            and _beyond_noise(change, error, risk / len(values))
+        ):
+            return float(abs(change) / error), shorter
+        return 0, shorter
+
+    while len(edges) > 2:
+        strengths = {edge: strength(start, edge, end) for start, edge, end in _triples(edges)}
+        weakest = min(strengths, key=lambda edge: strengths[edge])
+        if strengths[weakest][0] > 0:
+            break
+        edges.remove(weakest)
+    return edges
+
+
+def _triples(edges: list[int]) -> list[tuple[int, int, int]]:
+    """Each inner edge, between its two neighbours."""
+    return list(zip(edges, edges[1:], edges[2:], strict=False))
+
+
 def _drift(
     level: np.ndarray, values: np.ndarray, start: int, noise: float, tolerance: float, risk: float
 ) -> list[Shift]:
@@ -115,7 +131,8 @@ def _drift(
     if count < FEWEST_FOR_DRIFT:
         return []
     line = _line(level[start:])
-    change, error = line[-1] - line[0], noise * np.sqrt(12 * (count - 1) / (count * (count + 1)))
+    change = line[-1] - line[0]
+    error = noise * np.sqrt(12 * (count - 1) / (count * (count + 1)))  # that of a fitted line's whole rise
     if not (_past_tolerance(change, error, tolerance) and _beyond_noise(change, error, risk)):
         return []
     old = line[0] + values[start] - level[start]

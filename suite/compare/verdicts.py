@@ -7,7 +7,7 @@ from suite.results.schema import Case
 from suite.results.shards import Row
 
 KINDS = ["broken", "missing", "worse", "inconclusive", "failing", "fixed", "new", "skipped", "better", "same"]
-"""Worst first. `failing` and `skipped` mean on both sides."""
+"""Worst first. `failing` and `skipped` mean on both sides. A cost that neither side could measure is `skipped`."""
 REGRESSIONS = {"broken", "missing", "worse"}
 UNPROVEN = {"inconclusive", "failing", "fixed"}
 """What a strict check does not let pass either."""
@@ -18,6 +18,8 @@ STATUS = "status"
 
 @dataclass(frozen=True)
 class Verdict:
+    """How one measure of one case compares. `kind` is one of KINDS."""
+
     case: Case
     measure: str
     kind: str
@@ -43,7 +45,7 @@ class Verdict:
     where: str = ""
     """What bisecting found, in words."""
     higher_is_better: bool = True
-    """Of a score."""
+    """For a score. A cost is always better when lower."""
 
     @property
     def is_score(self) -> bool:
@@ -94,8 +96,9 @@ class CheckResult:
 
     @property
     def exit_code(self) -> int:
-        """A case that broke is a regression even if it was the only one. New and missing ones alone compare nothing."""
+        """0 for a pass, 1 for a regression, 2 if nothing could be compared. A broken case is enough to give 1."""
         kinds = {verdict.kind for verdict in self.verdicts}
         if self.never_ran or not ("broken" in kinds or any(verdict.compared for verdict in self.verdicts)):
             return 2
-        return 1 if kinds & REGRESSIONS or (self.strict and kinds & UNPROVEN) else 0
+        failing = REGRESSIONS | UNPROVEN if self.strict else REGRESSIONS
+        return 1 if kinds & failing else 0

@@ -54,6 +54,44 @@ def test_an_own_algorithm_that_ran_on_neither_side_exits_2(scratch):
     assert "Never ran on neither side: ValueError: never" in summary(checked)
 
 
+KILLED = """
+import os, pathlib, signal
+from flat import Wrong
+from knobs import CHANGED
+
+class Always(Wrong):
+    def fit(self, X, y):
+        if not CHANGED:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().fit(X, y)
+
+class Once(Wrong):
+    def fit(self, X, y):
+        marker = pathlib.Path({marker!r})
+        if not CHANGED and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().fit(X, y)
+"""
+
+
+def test_a_killed_base_is_run_again_and_is_never_called_fixed(scratch, tmp_path):
+    study = CASE.replace("splits = 2", "splits = 1") + define("killed", "Always", "Once")
+    scratch.commit(FLAT | {"killed.py": KILLED.format(marker=str(tmp_path / "marker")), "clfbench.toml": study})
+    scratch.write({"knobs.py": "CHANGED = True"})
+    checked = scratch.check(scores_only=True)
+    assert (tmp_path / "marker").exists()
+    assert kinds(checked) == {"Once": "worse", "Always": "inconclusive"}
+    assert "of Always (inconclusive)" in summary(checked).splitlines()[0]
+
+
+def test_code_that_only_one_side_imports_is_not_called_unused(scratch):
+    study = CASE + '[algorithm.mine]\nestimator = "%s"\n'
+    scratch.commit({"clfbench.toml": study % "sklearn.naive_bayes:GaussianNB"})
+    scratch.write(FLAT | {"clfbench.toml": study % "flat:Good"})
+    assert scratch.check(scores_only=True).unused == []
+
+
 def test_a_base_that_cannot_import_its_estimator_stops_the_check(scratch):
     scratch.commit(FLAT | {"knobs.py": "import left_out", "clfbench.toml": CASE + define("flat", "Wrong")})
     scratch.write({"knobs.py": "CHANGED = True"})
@@ -73,6 +111,7 @@ def test_sleeping_child_processes_and_memory_are_caught_and_explained_in_a_src_l
     assert {"Good": "same", "Sleeps": "worse", "Delegates": "worse"}.items() <= kinds(checked, "fit_seconds").items()
     if sys.platform == "linux":
         assert [name for name, kind in kinds(checked, "memory_bytes").items() if kind == "worse"] == ["Hoards"]
+        assert found(checked, "memory_bytes")["Delegates"].note.startswith("not measured on the head")
     assert set(kinds(checked).values()) == {"same"}
     assert "src/packaged/models.py" in (scratch.out / "index.html").read_text()
     sleeps = found(checked, "fit_seconds")["Sleeps"]

@@ -7,6 +7,7 @@ from scipy.stats import ttest_ind
 from suite.compare.intervals import Pair, judge, trimmed_interval
 from suite.compare.sampling import LOOKS, PairResult, compare_costs
 from suite.compare.verdicts import CheckResult
+from suite.report.check_summary import headline
 from suite.results.schema import Case
 from suite.study.tolerances import Overrides, Tolerances
 
@@ -160,3 +161,19 @@ def test_a_cost_that_cannot_be_measured_does_not_hide_the_others():
 
 def test_a_slowdown_that_one_interpreters_bias_half_hides_is_not_called_the_same():
     assert "same" not in verdicts(1, slowdown=1.2, bias=[0.9], noise=0.005)
+
+
+@pytest.mark.parametrize(
+    ("sides", "kind", "strict_code"),
+    [(["base", "head"], "skipped", 0), (["head"], "inconclusive", 1), (["base"], "inconclusive", 1)],
+)
+def test_a_cost_that_is_nan_is_named_as_not_compared(sides, kind, strict_code):
+    def measure(requests):
+        costs = {side: {"fit_seconds": 1, "memory_bytes": np.nan if side in sides else 0} for side in ("base", "head")}
+        return [PairResult(**costs, seconds=1, parents=0) for _ in requests]
+
+    costs = {Case("main", "d", "forks", "", 2, 100): ["fit_seconds", "memory_bytes"]}
+    found = compare_costs(costs, measure, list, Tolerances(), len)
+    assert {one.measure: one.kind for one in found} == {"fit_seconds": "same", "memory_bytes": kind}
+    assert "memory of forks (" in headline(CheckResult("", "", "", found)).partition("Not compared:")[2]
+    assert CheckResult("", "", "", found, strict=True).exit_code == strict_code

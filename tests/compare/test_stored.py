@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import signal
 from dataclasses import replace
 
 import msgspec
@@ -17,6 +18,7 @@ from suite.report import check_files, check_summary
 from suite.results.baseline import read_baseline, write_baseline
 from suite.results.folder import load
 from suite.results.schema import CASE
+from suite.runner.child import describe_exit
 from suite.runner.sweep import sweep
 from suite.study.load import load_study
 from suite.study.plan import make_plan
@@ -76,6 +78,9 @@ GOOD = scoring(accuracy=0.9)
         (GOOD, FAILED, "broken", 1),
         (GOOD, FAILED | {"status": "timeout"}, "broken", 1),
         (FAILED, GOOD, "fixed", 0),
+        (FAILED | {"reason": describe_exit(-signal.SIGSEGV)}, GOOD, "fixed", 0),
+        (FAILED | {"reason": describe_exit(-signal.SIGKILL)}, GOOD, "inconclusive", 0),
+        (FAILED | {"reason": describe_exit(-signal.SIGTERM)}, GOOD, "inconclusive", 0),
         (FAILED, FAILED, "failing", 0),
         (None, GOOD, "new", 0),
         (None, FAILED, "broken", 1),

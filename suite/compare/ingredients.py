@@ -1,0 +1,69 @@
+"""What the two sides of a check really ran: their libraries and their estimators' files."""
+
+from pathlib import Path
+
+from suite.runner.on_side import SideRunner
+from suite.sides.needs import name_of
+from suite.sides.side import is_clfbench
+
+ALWAYS_SHOWN = ["python", "scikit-learn", "numpy", "scipy"]
+
+
+def ingredients(base: dict[str, str], head: dict[str, str], live: list[SideRunner]) -> dict[str, tuple[str, str]]:
+    """The main libraries, any others that differ and were imported, and the estimators' files.
+
+    `base` and `head` hold each side's versions. `live` has the runners of the sides that are not stored.
+    """
+    shared = base.keys() & head.keys()
+    names = [name for name in ALWAYS_SHOWN if name in shared]
+    names += [name for name in sorted(shared) if base[name] != head[name] and (not live or _imported(name, live))]
+    names += [name for name in _asked_to_differ(live) if _imported(name, live)]
+    found = {name: (base.get(name, "none"), head.get(name, "none")) for name in names}
+    if len(live) == 2:
+        old, new = map(_sources, live)
+        found |= {f"the source of {name}": (old[name], new[name]) for name in sorted(old.keys() & new.keys())}
+    return found
+
+
+def unused(live: list[SideRunner]) -> list[str]:
+    """What the sides were asked to differ in, and neither imported."""
+    libraries = [name for name in _asked_to_differ(live) if not _imported(name, live)]
+    has_commit = any(runner.side.spec.commit for runner in live)
+    if has_commit and not any(map(_used_repository, live)):
+        return ["this repository's code", *libraries]
+    return libraries
+
+
+def _used_repository(runner: SideRunner) -> bool:
+    project = runner.side.project
+    if project is None:
+        return False
+    files = runner.found.files.values()
+    return is_clfbench(project.root) or any(file.startswith(str(project.root.parent)) for file in files)
+
+
+def _asked_to_differ(live: list[SideRunner]) -> list[str]:
+    """The libraries that the sides asked for differently, and got differently."""
+    if len(live) < 2:
+        return []
+    base, head = live[0].side, live[1].side
+    asked = set(map(name_of, base.needs.lines ^ head.needs.lines))
+    return sorted(name for name in asked if base.exactly(name) != head.exactly(name))
+
+
+def _imported(name: str, live: list[SideRunner]) -> bool:
+    return any(runner.has_imported(name) for runner in live)
+
+
+def _sources(runner: SideRunner) -> dict[str, str]:
+    """By algorithm, the repository's file that its estimator came from."""
+    project = runner.side.project
+    if project is None:
+        return {}
+    sources = {}
+    for (_, name), module in runner.by_algorithm(runner.found.modules).items():
+        file = Path(runner.found.files.get(module, "/")).resolve()
+        for folder in (project.built, project.root):
+            if file.is_relative_to(folder):
+                sources[name] = file.relative_to(folder).as_posix()
+    return sources
