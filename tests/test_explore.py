@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import make_scorer, zero_one_loss
+from sklearn.metrics import make_scorer, roc_auc_score, zero_one_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -92,3 +92,20 @@ def test_help_describes_every_parameter(name):
     public = getattr(suite, name)
     described = inspect.getdoc(public).partition("Parameters\n----------")[2]
     assert all(parameter in described for parameter in inspect.signature(public).parameters)
+
+
+def test_a_metric_of_scores_is_not_given_labels(results):
+    with pytest.raises(suite.InputError, match="takes scores"):
+        results.ranked_by(roc_auc_score)
+    ranked = results.ranked_by(make_scorer(roc_auc_score, response_method="predict_proba"))
+    assert ranked.rows["roc_auc_score"].tolist() == pytest.approx(results.rows["auc"].tolist())
+
+
+def test_a_cost_that_would_rank_mistakes_first_is_refused(results):
+    with pytest.raises(suite.InputError, match="greater_is_better = false"):
+        results.ranked_by(zero_one_loss)
+
+
+def test_the_baseline_is_never_saved_as_the_best(table):
+    with pytest.raises(suite.InputError, match="No algorithm scored above majority"):
+        suite.benchmark(*table, algorithms=["majority"], **QUICK).model()

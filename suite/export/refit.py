@@ -14,7 +14,7 @@ from scipy.sparse import issparse
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
-from suite.analysis.cases import parts
+from suite.analysis.cases import BASELINE, parts
 from suite.analysis.ranking import rankings
 from suite.data.catalogue import read_columns
 from suite.data.dataset import UNPREPARED
@@ -81,7 +81,11 @@ def refit_best(plan: Plan, run: Run) -> tuple[str, Pipeline]:
     ranking = rankings(parts(run)[0])[0]
     if not ranking.standings:
         raise InputError(f"No algorithm finished every split of {ranking.dataset}, so there is no best one to refit.")
+    if ranking.passed_over:
+        raise InputError("A race by another metric stopped algorithms that could be the best. Run without the race.")
     best = ranking.standings[0].case.algorithm
+    if best == BASELINE:
+        raise InputError(f"No algorithm scored above {BASELINE} on {ranking.dataset}, so none is worth refitting.")
     return best, refit(plan, ranking.dataset, best)
 
 

@@ -112,7 +112,7 @@ def headline(result: CheckResult) -> str:
         if whole := [one.case for one in of_kind if one.case not in worst]:
             left.append(f"{_named(whole, cases)} ({words})")
         if partly := [one for one in of_kind if one.case in worst]:
-            left.append(f"{_measures_of(partly, cases)} ({words})")
+            left.append(f"{_measures_of(partly, cases)} ({partly[0].note if kind == 'skipped' else words})")
     if unsure := [one for one in verdicts if one.kind == "inconclusive"]:
         left.append(f"{_measures_of(unsure, cases)} (inconclusive)")
     timed = {one.case for one in verdicts if one.measure in COSTS}
@@ -120,8 +120,6 @@ def headline(result: CheckResult) -> str:
         left.append(f"time and memory ({result.untimed})")
     elif untimed := [case for case in worst if case not in timed]:
         left.append(f"time and memory of {_named(untimed, cases)} (its first split did not run)")
-    elif timed and not any(one.measure.endswith("_bytes") for one in verdicts):
-        left.append("memory (not measured on this system)")
     if result.unused:
         left.append(f"{listed(result.unused)} (imported by no case)")
     return one_line(f"{text} Not compared: {'; '.join(left)}." if left else text)
@@ -141,7 +139,7 @@ def sentences(result: CheckResult) -> list[str]:
         sizes = [size for size in moved.values() if size and not math.isnan(size)]
         by = f" by up to {max(sizes):.2g}" if sizes else ""
         said.append(f"Probabilities moved{by}, though the labels held, for {_named(moved, scores)}.")
-    if not result.strict and any(one.kind == "inconclusive" for one in result.verdicts):
+    if not result.strict and any(one.kind == "inconclusive" and one.pairs for one in result.verdicts):
         said.append("Inconclusive costs were too noisy or too near the tolerance to call, and fail only with --strict.")
     if differences := [f"{name} {old} → {new}" for name, (old, new) in result.ingredients.items() if old != new]:
         said.append(f"The sides differ in: {'; '.join(differences)}.")

@@ -6,7 +6,8 @@ from statistics import geometric_mean, mean
 
 from suite.analysis.cases import grouped
 from suite.analysis.history import COMMITS, Series
-from suite.compare.history import Change, Review
+from suite.compare.changes import Change
+from suite.compare.history import Review
 from suite.compare.verdicts import REGRESSIONS, STATUS
 from suite.report.wording import counted, label, listed, score, signed
 from suite.results.schema import Case

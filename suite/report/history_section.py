@@ -10,7 +10,8 @@ import pandas as pd
 from suite.analysis import history
 from suite.analysis.cases import HEADLINE
 from suite.analysis.history import Series
-from suite.compare.history import Change, Review
+from suite.compare.changes import Change
+from suite.compare.history import Review
 from suite.metrics import METRICS
 from suite.report import marks
 from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS

@@ -1,5 +1,6 @@
 """Custom metrics, which are all that are not built in: scikit-learn's scorers by name, and the user's own."""
 
+import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -86,7 +87,8 @@ class CustomMetric:
             if self.digest and backwards:
                 raise InputError(
                     f"Metric {name!r} gives {good:g} for predictions with few mistakes and {bad:g} with more, so it "
-                    f"would rank the worst first. Set greater_is_better = {str(good > bad).lower()}."
+                    f"would rank the worst first. Set greater_is_better = {str(good > bad).lower()} (in Python, "
+                    "through make_scorer)."
                 )
 
 
@@ -128,6 +130,15 @@ def by_name(name: str, text_labels: frozenset[str] = frozenset()) -> CustomMetri
     return CustomMetric(Metric(name, lambda answers: -scorer(answers), True, needs_scores, (-math.inf, 0.0)))
 
 
+def _takes_scores(function: Any) -> bool:
+    """By scikit-learn's names for a metric's second parameter. Such a function accepts labels too, and misleads."""
+    try:
+        names = list(inspect.signature(function).parameters)
+    except ValueError:
+        return False
+    return not {"y_score", "y_prob", "y_proba", "pred_decision"}.isdisjoint(names[1:2])
+
+
 def defined(name: str, spec: MetricSpec, folder: str = "", text_labels: frozenset[str] = frozenset()) -> CustomMetric:
     """A user's own metric. This imports its function."""
     scorer = Scorer(spec.function, spec.params, spec.methods, folder, text_labels)
@@ -143,6 +154,11 @@ def defined(name: str, spec: MetricSpec, folder: str = "", text_labels: frozense
             raise InputError(f"Metric {name!r}: its scorer has {setting}. Say the same under [metric.{name}].")
         function = inner.function
         scorer = replace(scorer, function=f"{spec.function}._score_func", params=inner.params, methods=inner.methods)
+    if scorer.methods == PREDICT and _takes_scores(function):
+        raise InputError(
+            f"Metric {name!r} takes scores, and would be given predicted labels. Set response_method = "
+            '"predict_proba" (in Python, through make_scorer), or give the name of a metric.'
+        )
     bounds = (-math.inf if spec.low is None else spec.low, math.inf if spec.high is None else spec.high)
     metric = Metric(name, scorer, spec.greater_is_better, scorer.methods != PREDICT, bounds)
     return CustomMetric(metric, digest_of(function, scorer.params, scorer.methods, spec.greater_is_better))

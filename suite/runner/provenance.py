@@ -7,7 +7,6 @@ import json
 import os
 import platform
 import re
-import subprocess
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import Any
 import psutil
 
 LIBRARIES = ("clfbench", "numpy", "pandas", "scikit-learn", "scipy")
+from suite import git
 
 
 def digest(*parts: Any) -> str:
@@ -47,11 +47,7 @@ def machine() -> dict[str, Any]:
 
 def commit(folder: str | Path) -> str | None:
     """The commit checked out there, with "-dirty" if tracked files have changed."""
-    command = ["git", "--no-optional-locks", "-C", str(folder), "status", "--porcelain=v2", "--branch", "-uno"]
-    try:
-        status = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False).stdout
-    except FileNotFoundError:
-        return None
+    status = git.ask(Path(folder), "status", "--porcelain=v2", "--branch", "-uno")
     head = re.search(r"# branch.oid ([0-9a-f]+)", status)
     if not head:
         return None

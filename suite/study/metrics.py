@@ -10,8 +10,8 @@ import numpy as np
 
 from suite.errors import InputError, unknown
 from suite.metrics import METRICS, VARIANTS, Metric, column_of
-from suite.results import further
-from suite.results.further import Further, MetricSpec
+from suite.results import custom_metric
+from suite.results.custom_metric import CustomMetric, MetricSpec
 from suite.results.schema import DatasetFacts
 from suite.study.spec import Study, Sweep
 
@@ -21,7 +21,7 @@ def with_own_metrics(keys: dict[str, Any]) -> dict[str, Any]:
     keys = dict(keys)
     given, rank_by = keys.get("metric"), keys.pop("rank_by", None)
     if callable(given):
-        given = {further.name_of(given): given}
+        given = {custom_metric.name_of(given): given}
     elif isinstance(given, Mapping) and "function" in given and not isinstance(given["function"], Mapping):
         raise InputError("[metric] needs a name for its column, as in [metric.cost].")
     if isinstance(given, Mapping) and given:
@@ -43,9 +43,9 @@ def toml_hint(path: Path) -> str:
 def _checked(name: str, given: Any) -> dict[str, Any]:
     if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII)):
         raise InputError(f"[metric.{name}]: a metric's name is a letter, and then letters, digits and underscores.")
-    if name in further.TAKEN:
+    if name in custom_metric.TAKEN:
         raise InputError(f"[metric.{name}]: clfbench uses that name already. Choose another.")
-    keys = further.keys_of(given)
+    keys = custom_metric.keys_of(given)
     for key in keys:
         if key not in MetricSpec.__struct_fields__:
             raise InputError(f"[metric.{name}]: {unknown('key', key, MetricSpec.__struct_fields__)}")
@@ -60,34 +60,34 @@ def named_metrics(study: Study) -> list[str]:
     """The columns of all the metrics that the study defines, ranks by or gives a tolerance. Refuses an unknown name."""
     ranking = [column_of(sweep.metric) for sweep in (study, *study.part.values()) if sweep.metric is not None]
     for name in ranking:
-        further.require_known(name, study.own_metrics)
+        custom_metric.require_known(name, study.own_metrics)
     for name in study.check.named_metrics:
         try:
-            further.require_known(name, study.own_metrics)
+            custom_metric.require_known(name, study.own_metrics)
         except InputError as error:
             raise InputError(f"[check]: {error}") from None
     return list(dict.fromkeys([*ranking, *study.own_metrics, *study.check.named_metrics]))
 
 
-def further_metrics(study: Study) -> dict[str, Further]:
+def custom_metrics(study: Study) -> dict[str, CustomMetric]:
     """Those of the study's metrics that are not always columns. This imports the user's functions."""
     names = [name for name in named_metrics(study) if name not in METRICS]
     text_labels = _text_labels(study) if names else frozenset()
     found = {}
     for name in names:
         if name in study.own_metrics:
-            found[name] = further.defined(name, study.own_metrics[name], study.folder, text_labels)
+            found[name] = custom_metric.defined(name, study.own_metrics[name], study.folder, text_labels)
         else:
-            found[name] = further.by_name(name, text_labels)
+            found[name] = custom_metric.by_name(name, text_labels)
     return found
 
 
-def try_out_all(metrics: Mapping[str, Further], datasets: Mapping[str, DatasetFacts]) -> None:
+def try_out_all(metrics: Mapping[str, CustomMetric], datasets: Mapping[str, DatasetFacts]) -> None:
     for name, each in metrics.items():
         each.try_out(name, datasets)
 
 
-def metric_for(sweep: Sweep, metrics: Mapping[str, Further]) -> str | Metric:
+def metric_for(sweep: Sweep, metrics: Mapping[str, CustomMetric]) -> str | Metric:
     """What a part's trials are tuned by: a name where a worker knows the metric by it, and else the metric itself."""
     name = sweep.measured_by
     if name in METRICS or metrics[name].metric is VARIANTS.get(name):

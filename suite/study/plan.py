@@ -20,9 +20,9 @@ from suite.data.splits import Prepared
 from suite.errors import InputError, unknown
 from suite.measure.case import Settings, Skipped, require_fittable
 from suite.measure.split import Split
-from suite.results.further import Further
+from suite.results.custom_metric import CustomMetric
 from suite.results.schema import COLUMNS, MAIN, DatasetFacts, PartFacts
-from suite.study.metrics import further_metrics, metric_for, try_out_all
+from suite.study.metrics import custom_metrics, metric_for, try_out_all
 from suite.study.recipes import recipes, untuned
 from suite.study.searches import with_searches
 from suite.study.spec import Study, Sweep
@@ -42,7 +42,7 @@ class Plan:
     trials: list[Trial]
     parts: dict[str, PartFacts]
     prepared: Prepared
-    metrics: dict[str, Further]
+    metrics: dict[str, CustomMetric]
     """The study's metrics that are not built in, each of which is a further column of the rows."""
 
     def split(self, trial: Trial) -> Split:
@@ -93,13 +93,13 @@ def make_plan(
     study: Study,
     datasets: dict[str, Dataset] | None = None,
     imports: bool = True,
-    metrics: dict[str, Further] | None = None,
+    metrics: dict[str, CustomMetric] | None = None,
 ) -> Plan:
     """Reads the data and builds every estimator, so that any mistake is refused here.
 
     Without `imports`, the user's own estimators are left for the processes that run them to import.
     """
-    metrics = further_metrics(study) if metrics is None else metrics
+    metrics = custom_metrics(study) if metrics is None else metrics
     parts = sweeps(study)
     algorithms = {part: _recipes(sweep, study, imports) for part, sweep in parts.items()}
     datasets = datasets or open_datasets(study)
@@ -209,14 +209,14 @@ def _facts(sweep: Sweep, datasets: dict[str, Dataset], study: Study) -> PartFact
     )
 
 
-def _settings(sweep: Sweep, datasets: dict[str, Dataset], metrics: dict[str, Further]) -> Settings:
+def _settings(sweep: Sweep, datasets: dict[str, Dataset], metrics: dict[str, CustomMetric]) -> Settings:
     studies_scaling = sweep.samples or sweep.dimensions or any(each.facts.generated for each in datasets.values())
     usual = ["train", "latency", "memory"] if studies_scaling else []
     return Settings(metric_for(sweep, metrics), tuple(dict.fromkeys(usual if sweep.extras is None else sweep.extras)))
 
 
 def _trials(
-    part: str, sweep: Sweep, datasets: dict[str, Dataset], algorithms: Recipes, metrics: dict[str, Further]
+    part: str, sweep: Sweep, datasets: dict[str, Dataset], algorithms: Recipes, metrics: dict[str, CustomMetric]
 ) -> Iterator[Trial]:
     design, settings = _design(sweep), _settings(sweep, datasets, metrics)
     for name, dataset in datasets.items():

@@ -8,7 +8,7 @@ from suite.algorithms.catalogue import ALGORITHMS
 from suite.data.dataset import View
 from suite.data.spec import DatasetSpec
 from suite.metrics import column_of
-from suite.results.further import MetricSpec
+from suite.results.custom_metric import MetricSpec
 from suite.results.schema import Published
 from suite.study.tolerances import Tolerances
 

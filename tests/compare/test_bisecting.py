@@ -5,6 +5,8 @@ import pytest
 from suite.errors import InputError
 from tests.scratch import CASE, MODELS, define, found, summary
 
+pytestmark = pytest.mark.slow
+
 DIALS = """
 import time
 import numpy as np

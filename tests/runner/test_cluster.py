@@ -12,6 +12,8 @@ from suite.errors import InputError
 from suite.results import shards
 from suite.runner import provenance
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 

@@ -149,6 +149,7 @@ def test_classifiers_are_found_without_running_a_script(scratch):
     ],
     ids=["automatic", "find_packages"],
 )
+@pytest.mark.slow
 def test_init_and_a_check_leave_a_projects_wheel_and_status_as_they_were(online, tmp_path, build):
     def wheel(name):
         uv.run("build", "--wheel", "--out-dir", str(tmp_path / name), str(online.folder))

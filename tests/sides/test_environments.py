@@ -12,6 +12,8 @@ from suite.sides import uv
 from suite.sides.needs import Needs
 from tests.scratch import CASE, MODELS, define, found, kinds, summary
 
+pytestmark = pytest.mark.slow
+
 DEPENDING = {"models.py": MODELS.format(knobs="knoblib"), "clfbench.toml": CASE + define("models", "Wrong")}
 APPLICATION = '[project]\nname = "app"\nversion = "1"\ndependencies = [%s]\n[tool.uv]\npackage = false\n'
 PINNING = {

@@ -21,6 +21,8 @@ from suite.report import write_report
 from suite.results import pytest_benchmark
 from suite.tracking import history
 
+pytestmark = pytest.mark.slow
+
 SCORES = ["accuracy", "f1", "auc"]
 
 

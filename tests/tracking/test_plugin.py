@@ -9,6 +9,8 @@ from asv.util import UserError
 from suite.results import asv
 from suite.tracking.plugin import Pinned
 
+pytestmark = pytest.mark.slow
+
 CONF = json.loads((Path(__file__).parents[2] / "asv.conf.json").read_text())
 
 

@@ -9,6 +9,8 @@ from suite.compare.history import review
 from suite.results import pytest_benchmark
 from suite.tracking import history
 
+pytestmark = pytest.mark.slow
+
 METRICS = """
 [metric.missed]
 function = "costs:missed"
