@@ -14,8 +14,9 @@ from typing import Any
 
 import psutil
 
-LIBRARIES = ("clfbench", "numpy", "pandas", "scikit-learn", "scipy")
 from suite import git
+
+LIBRARIES = ("clfbench", "numpy", "pandas", "scikit-learn", "scipy")
 
 
 def digest(*parts: Any) -> str:

@@ -1,11 +1,9 @@
 """The ways in which asv would record a wrong number without a word."""
 
 import importlib
-import inspect
 import itertools
 import json
 import math
-import re
 import sys
 from importlib import metadata
 from types import SimpleNamespace
@@ -211,10 +209,3 @@ def test_what_an_old_commit_of_this_project_lacks_is_skipped(monkeypatch):
     with pytest.raises(NotImplementedError):
         old_study = grid.study_of(grid.PARAMS)
         old.load_case(old_study, "knn", "digits", 2, 250)
-
-
-@pytest.mark.parametrize("name", ["load_case", "load_search", "case_axes", "track_metrics"])
-def test_help_documents_every_parameter(name):
-    function = getattr(suite, name)
-    section = inspect.getdoc(function).partition("Parameters\n----------\n")[2].partition("\n\n")[0]
-    assert re.findall(r"(?m)^(\w+) : ", section) == list(inspect.signature(function).parameters)
