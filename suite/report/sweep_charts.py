@@ -143,7 +143,7 @@ def forecast(analysis: Analysis) -> Chart:
                     spec = marks.lines([dataset, at], records, x, y, key, bayes_level(part, dataset, column), kinds)
                     file = "forecast" if not place and column in (metric, *CALL_TIMES) else ""
                     panels.append(Panel(spec, dataset, {"Measure": heading(column), "At": at}, file=file))
-    note = "Dashed lines are forecasts, not measurements. Their ranges are meant to hold nine values in ten."
+    note = "Dashed lines are forecasts, not measurements. Their ranges hold the truth eight or nine times in ten."
     return Chart("Would more rows help, and what would they cost?", note, panels)
 
 
