@@ -1,18 +1,19 @@
 """A run's rows, gathered into parts and summarized over each case's splits."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from suite.analysis import recalls
+from suite.analysis.grids import Grid, Lines, grid_of, lines_along
 from suite.analysis.history import newest
-from suite.analysis.intervals import Estimate, binomial, mean_variance, resolved, t_margin
+from suite.analysis.intervals import binomial, mean_variance, resolved, t_margin
+from suite.analysis.summary import CaseSummary, grouped
 from suite.metrics import tally
 from suite.results.schema import CASE, COLUMNS, MAIN, NOT_NEEDED, DatasetFacts, PartFacts, Run, Scheme
 
@@ -20,74 +21,8 @@ BASELINE = "majority"
 MEASURES = [name for name, kind in COLUMNS.items() if kind is float]
 COSTS = [name for name in MEASURES if name.endswith(("_seconds", "_bytes"))]
 HEADLINE = ("accuracy", "f1", "auc")
-AXES = ("n_features", "n_samples")
 _IN_THE_PARTS_METRIC = ("train_score", "dev_score", "cv_score")
 _WORST_FIRST = ("failed", "timeout", "skipped", "ok")
-_Key = TypeVar("_Key", bound=Hashable)
-_Item = TypeVar("_Item")
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class CaseSummary:
-    dataset: str
-    algorithm: str
-    varied: str
-    n_features: int
-    n_samples: int
-    status: str
-    """The worst of its splits'."""
-    planned: int
-    done: np.ndarray
-    """Where its `ok` rows are among the part's."""
-    summary: np.ndarray
-    """Measures × (value, low, high, splits with a value)."""
-    places: Mapping[str, int]
-    """Each measure's row in `summary`."""
-    raced: bool = False
-    """Whether a race stopped it before its last split."""
-
-    def __getitem__(self, column: str) -> Estimate:
-        """A score's mean and 95% interval, or a cost's median and range."""
-        return Estimate(*self.summary[self.places[column], :3].tolist())
-
-    def count(self, column: str) -> int:
-        return int(self.summary[self.places[column], 3])
-
-    def incomplete(self, column: str) -> bool:
-        return 0 < self.count(column) < self.planned
-
-    def complete(self, column: str) -> bool:
-        return self.count(column) == self.planned
-
-    def drawable(self, column: str) -> bool:
-        """Complete, or short only of the splits that a race did not need."""
-        return self.complete(column) or (self.raced and self.count(column) == len(self.done) > 0)
-
-    @property
-    def seconds(self) -> float:
-        return self["fit_seconds"].value + self["predict_seconds"].value
-
-
-class Point(NamedTuple):
-    """A place in a sweep."""
-
-    n_features: int
-    n_samples: int
-
-
-def other_axis(axis: str) -> str:
-    return "n_samples" if axis == "n_features" else "n_features"
-
-
-def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
-
-
-def has(cases: Iterable[CaseSummary], column: str) -> bool:
-    return any(case.count(column) for case in cases)
 
 
 @dataclass(frozen=True, eq=False)
@@ -297,43 +232,18 @@ class Part:
         return found
 
     @cached_property
-    def grids(self) -> dict[str, dict[Point, list[CaseSummary]]]:
-        """By dataset, the cases that ran at each dimension and size, the smallest first."""
-        found = {}
-        for dataset, cases in self.plain.items():
-            done = [case for case in cases if len(case.done)]
-            points = grouped(done, self._points(cases).__getitem__)
-            if points:
-                found[dataset] = dict(sorted(points.items(), key=lambda pair: pair[0]))
-        return found
+    def grids(self) -> dict[str, Grid]:
+        """For each dataset on which anything ran."""
+        found = {name: grid_of(cases, not self.dataset(name).generated) for name, cases in self.plain.items()}
+        return {name: grid for name, grid in found.items() if grid}
 
-    def _points(self, cases: list[CaseSummary]) -> dict[CaseSummary, Point]:
-        """More rows hold more of a table's rare categories. Its full width counts as one dimension at every size."""
-        widths = {case: case.n_features for case in cases}
-        if cases and not self.dataset(cases[0].dataset).generated:
-            fullest = max(widths.values())
-            for same in grouped(cases, lambda case: case.n_samples).values():
-                widest = max(case.n_features for case in same)
-                widths |= {case: fullest for case in same if case.n_features == widest}
-        return {case: Point(widths[case], case.n_samples) for case in cases}
-
-    def lines(self, dataset: str, axis: str) -> dict[int, dict[str, list[CaseSummary]]]:
-        """The cases along `axis`, by the value of the other axis and then by algorithm.
-
-        The first is the one to show by default: the longest, at the largest value. Single points are no lines.
-        """
-        other = other_axis(axis)
+    def lines(self, dataset: str, axis: str) -> dict[int, Lines]:
         grid = self.grids.get(dataset, {})
-        points = [point for point in grid if axis == "n_features" or not self.trains_on_more(dataset, point.n_samples)]
-        slices = grouped(points, lambda point: getattr(point, other))
-        found = {}
-        for held in sorted(slices, key=lambda held: (len(slices[held]), held), reverse=True):
-            if len(slices[held]) > 1:
-                cases = (case for point in slices[held] for case in grid[point])
-                found[held] = grouped(cases, lambda case: case.algorithm)
-        return found
+        if axis == "n_samples":
+            grid = {point: grid[point] for point in grid if not self.trains_on_more(dataset, point.n_samples)}
+        return lines_along(grid, axis)
 
-    def main_lines(self, dataset: str, axis: str) -> dict[str, list[CaseSummary]]:
+    def main_lines(self, dataset: str, axis: str) -> Lines:
         return next(iter(self.lines(dataset, axis).values()), {})
 
     def table(self, cases: Sequence[CaseSummary], measures: Iterable[str]) -> pd.DataFrame:

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, CaseSummary, Part
+from suite.analysis.cases import BASELINE, Part
 from suite.analysis.intervals import Estimate
+from suite.analysis.summary import CaseSummary
 from suite.results.schema import CALL_TIMES
 
 FACTORS = (2, 10)

@@ -5,10 +5,11 @@ from math import isfinite, nan
 
 import numpy as np
 
-from suite.analysis.cases import CaseSummary, Part
+from suite.analysis.cases import Part
 from suite.analysis.influence import influence, rows_per_group
 from suite.analysis.intervals import Estimate
 from suite.analysis.paired import Gap, paired_gap
+from suite.analysis.summary import CaseSummary
 from suite.metrics import METRICS
 
 NEARLY_INDEPENDENT = 1.1

@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, HEADLINE, CaseSummary, Part
+from suite.analysis.cases import BASELINE, HEADLINE, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing
+from suite.analysis.summary import CaseSummary
 from suite.results.schema import CALL_TIMES
 
 COLUMNS = [

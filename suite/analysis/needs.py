@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, CaseSummary, Part
+from suite.analysis.cases import BASELINE, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import ALPHA
 from suite.analysis.ranking import Ranking
+from suite.analysis.summary import CaseSummary
 from suite.errors import InputError
 
 SMALL_LOSS = 0.01

@@ -6,8 +6,9 @@ from math import isfinite, nan
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import COSTS, CaseSummary, Part
+from suite.analysis.cases import COSTS, Part
 from suite.analysis.intervals import Estimate, binomial, single_split_range
+from suite.analysis.summary import CaseSummary
 from suite.results.schema import Published
 
 NEEDS_A_CAUSE = 0.05

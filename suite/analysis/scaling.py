@@ -7,8 +7,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import AXES, CaseSummary, Part
+from suite.analysis.cases import Part
+from suite.analysis.grids import AXES
 from suite.analysis.intervals import Estimate, t_margin
+from suite.analysis.summary import CaseSummary
 from suite.results.schema import CALL_TIMES
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, CaseSummary, Part
+from suite.analysis.cases import BASELINE, Part
+from suite.analysis.summary import CaseSummary
 
 THRESHOLDS = np.concatenate([[0.001, 0.002, 0.005], np.arange(1, 100) / 100])
 USUAL = 0.5

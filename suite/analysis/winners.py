@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from suite.analysis.cases import AXES, BASELINE, CaseSummary, Part
+from suite.analysis.cases import BASELINE, Part
 from suite.analysis.comparisons import Comparison
 from suite.analysis.gaps import Gaps
+from suite.analysis.grids import AXES
 from suite.analysis.ranking import rank
+from suite.analysis.summary import CaseSummary
 
 WINNER_COLUMNS = ["dataset", "metric", "n_features", "n_samples", "winner", "score", "outcome", "tied"]
 CROSSOVER_COLUMNS = [

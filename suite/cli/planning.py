@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from suite.analysis.cases import grouped
+from suite.analysis.summary import grouped
 from suite.cli import terminal
 from suite.errors import InputError
 from suite.report.wording import counted

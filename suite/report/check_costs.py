@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from suite.analysis.cases import grouped
+from suite.analysis.summary import grouped
 from suite.compare.verdicts import Verdict
 from suite.report import check_summary, marks
 from suite.report.document import Block, Chart, Column, Panel, Spec, Table

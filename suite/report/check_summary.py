@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from suite.analysis.cases import grouped
+from suite.analysis.summary import grouped
 from suite.compare.verdicts import COSTS, KINDS, STATUS, CheckResult, Verdict
 from suite.report import wording
 from suite.report.document import Table

@@ -14,7 +14,7 @@ import msgspec
 import platformdirs
 import vl_convert
 
-from suite.analysis.cases import grouped
+from suite.analysis.summary import grouped
 from suite.report.document import Chart, Panel, Spec
 from suite.report.style import CONFIG
 from suite.report.text import printable

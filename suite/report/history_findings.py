@@ -4,8 +4,8 @@ import shlex
 from collections import Counter
 from statistics import geometric_mean, mean
 
-from suite.analysis.cases import grouped
 from suite.analysis.history import COMMITS, Series
+from suite.analysis.summary import grouped
 from suite.compare.changes import Change
 from suite.compare.history import Review
 from suite.compare.verdicts import REGRESSIONS, STATUS

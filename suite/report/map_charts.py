@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from suite.analysis.answers import Analysis
-from suite.analysis.cases import BASELINE, COSTS, HEADLINE, CaseSummary, Part, Point, grouped
+from suite.analysis.cases import BASELINE, COSTS, HEADLINE, Part
+from suite.analysis.grids import Point
+from suite.analysis.summary import CaseSummary, grouped
 from suite.report import marks
 from suite.report.document import Chart, Panel
 from suite.report.marks import Axis, Record

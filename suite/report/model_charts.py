@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from suite.analysis.cases import CaseSummary, Part, grouped
+from suite.analysis.cases import Part
+from suite.analysis.summary import CaseSummary, grouped
 from suite.report import marks
 from suite.report.document import Chart, Panel
 from suite.report.marks import Axis, Record

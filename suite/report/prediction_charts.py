@@ -7,7 +7,8 @@ import numpy as np
 
 from suite.analysis import curves
 from suite.analysis.answers import Analysis
-from suite.analysis.cases import BASELINE, CaseSummary, Part, grouped
+from suite.analysis.cases import BASELINE, Part
+from suite.analysis.summary import CaseSummary, grouped
 from suite.analysis.thresholds import RATES, THRESHOLDS
 from suite.metrics import confusion
 from suite.report import marks

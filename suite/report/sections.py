@@ -6,7 +6,8 @@ import pandas as pd
 
 from suite.analysis import history
 from suite.analysis.answers import Analysis
-from suite.analysis.cases import BASELINE, Part, has
+from suite.analysis.cases import BASELINE, Part
+from suite.analysis.summary import has
 from suite.compare.history import Review
 from suite.report import (
     caveats,

@@ -6,7 +6,9 @@ from itertools import product
 from typing import Any
 
 from suite.analysis.answers import Analysis
-from suite.analysis.cases import AXES, BASELINE, COSTS, HEADLINE, CaseSummary, Part, grouped, has
+from suite.analysis.cases import BASELINE, COSTS, HEADLINE, Part
+from suite.analysis.grids import AXES, other_axis
+from suite.analysis.summary import CaseSummary, grouped, has
 from suite.report import marks
 from suite.report.document import Chart, Panel, Spec
 from suite.report.marks import Axis, Record
@@ -74,7 +76,7 @@ def explorer(analysis: Analysis, is_main: bool) -> Chart:
         for place, (held, lines) in enumerate(part.lines(dataset, axis).items()):
             cases = drawn(case for line in lines.values() for case in line)
             x = size_axis(axis, (getattr(case, axis) for case in cases))
-            held_text = size_text("n_samples" if axis == "n_features" else "n_features", held)
+            held_text = size_text(other_axis(axis), held)
             for column in shown_measures(part, metric):
                 records = _along(cases, axis, column)
                 if records:

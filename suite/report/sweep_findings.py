@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import stats
 
 from suite.analysis.answers import Analysis
-from suite.analysis.cases import grouped
 from suite.analysis.forecast import FACTORS, FEWEST_SIZES, NARROWEST_SPAN
 from suite.analysis.intervals import ALPHA, Estimate
 from suite.analysis.needs import small_loss
+from suite.analysis.summary import grouped
 from suite.report.wording import counted, label, listed, rows_text, score, seconds, signed, with_range
 
 Row = dict[Any, Any]

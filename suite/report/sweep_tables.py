@@ -6,7 +6,8 @@ import numpy as np
 
 from suite.analysis import scaling
 from suite.analysis.answers import Analysis
-from suite.analysis.cases import AXES, Part
+from suite.analysis.cases import Part
+from suite.analysis.grids import AXES
 from suite.analysis.intervals import Estimate
 from suite.analysis.needs import SMALL_LOSS
 from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure

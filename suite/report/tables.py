@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import COSTS, HEADLINE, CaseSummary, Part, has
+from suite.analysis.cases import COSTS, HEADLINE, Part
 from suite.analysis.intervals import Estimate
 from suite.analysis.replication import NEEDS_A_CAUSE, replication_table
+from suite.analysis.summary import CaseSummary, has
 from suite.metrics import METRICS
 from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure
 from suite.report.document import Column, Table
