@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock
 
-.PHONY: bench test test-slow test-oldest lint check baseline history example compare setup lock
+.PHONY: bench test test-slow test-oldest lint check baseline history example compare setup dev lock
 
 bench: setup
 	$(BIN)/clfbench run quick
@@ -48,6 +48,8 @@ compare: .venv/.dev
 	$(BIN)/python -m benchmarks.compare.speed $(if $(TELCO),--telco '$(TELCO)')
 
 setup: .venv/.runtime
+
+dev: .venv/.dev
 
 lock: setup
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras --no-header --no-annotate \

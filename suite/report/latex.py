@@ -1,5 +1,6 @@
 """Tables as LaTeX that fits an article's page and compiles with any text in it."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -90,7 +91,9 @@ def _pages(table: Table, prose_columns: list[int]) -> list[list[int]]:
 
 
 def _cell(table: Table, row: int, column: int) -> str:
-    text = escaped(table.rows[row][column])
+    text = table.rows[row][column]
+    pieces = re.findall(r"(?s).{1,20}", text) if len(text) >= PROSE_FROM and " " not in text else [text]
+    text = r"\allowbreak{}".join(map(escaped, pieces))  # so that a hash or a path can wrap
     return rf"\textbf{{{text}}}" if (row, column) in table.bold else text
 
 

@@ -154,7 +154,7 @@ def _with_range(row: Row) -> str:
 def no_forecast(dataset: str) -> str:
     return (
         f"There is no forecast for {dataset}: one takes {FEWEST_SIZES} sizes, the largest at least {NARROWEST_SPAN} "
-        "times the smallest. Name them with --samples."
+        "times the smallest. Name them in the study's samples, or with --samples."
     )
 
 

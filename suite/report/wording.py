@@ -54,7 +54,7 @@ def score(value: float) -> str:
         return UNKNOWN
     if abs(value) >= 1000:
         text = f"{value:,.0f}"
-    elif 1e-9 < abs(value) < 0.0005:
+    elif 1e-9 < abs(value) < 0.0001:
         text = f"{value:.3g}"
     else:
         text = f"{value:.3f}"

@@ -47,3 +47,8 @@ def test_only_two_features_of_noisy_carry_the_class():
 
     assert accuracy(slice(2)) > 0.97
     assert accuracy(slice(2, None)) < 0.54
+
+
+@pytest.mark.parametrize("name", GENERATORS)
+def test_one_dimension_is_enough(name):
+    assert sample(name, 50, dimension=1).train.values.shape == (50, 1)

@@ -73,7 +73,7 @@ def test_awkward_names_stay_text(report, awkward):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the PATH")
 def test_every_table_compiles_and_fits_an_articles_page(report, tmp_path):
-    rows = [["≥50K 类别 Ürgüp Łódź α", "a long sentence that has to wrap " * 4]] * 90  # noqa: RUF001
+    rows = [["≥50K 类别 Ürgüp Łódź α", "a long sentence that has to wrap " * 4], ["commit", "0123456789" * 5]] * 45  # noqa: RUF001
     (tmp_path / "long.tex").write_text(as_latex(Table.of_text("", "", ["label", "note"], rows)), "utf-8")
     inputs = "".join(f"\\input{{{path}}}\n" for path in [tmp_path / "long.tex", *(report / "tables").glob("*.tex")])
     preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
