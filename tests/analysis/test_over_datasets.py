@@ -27,8 +27,8 @@ def test_the_tests_are_scipys(seed, datasets, decimals):
     for pair in overall.pairs.itertuples():
         leads = (scores[:, int(pair.algorithm)] - scores[:, int(pair.against)]).round(9)
         assert (pair.wins, pair.ties, pair.losses) == ((leads > 0).sum(), (leads == 0).sum(), (leads < 0).sum())
-        # With a zero among 14 or more, SciPy falls back on an approximation that dropping the zero first avoids.
-        assert pair.p == pytest.approx(stats.wilcoxon(leads if datasets < 14 else leads[leads != 0]).pvalue)
+        # The test ignores zeros. Given any, SciPy may fall back on an approximation, so they are dropped first.
+        assert pair.p == pytest.approx(stats.wilcoxon(leads[leads != 0]).pvalue)
 
 
 def test_holms_correction():
