@@ -40,9 +40,10 @@ history: setup
 
 example: bench
 	rm -rf reports/example
-	mkdir -p reports/example/figures
+	mkdir -p reports/example/figures reports/example/tables
 	cp reports/run-quick/report.md reports/example
 	cp reports/run-quick/figures/*.svg reports/example/figures
+	cp reports/run-quick/tables/*.md reports/example/tables
 
 compare: .venv/.dev
 	$(BIN)/python -m benchmarks.compare.speed $(if $(TELCO),--telco '$(TELCO)')
