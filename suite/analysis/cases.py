@@ -44,9 +44,7 @@ class Part:
 
     def built_in(self, algorithm: str) -> str | None:
         """The built-in algorithm that a name stands for, or None for the user's own estimator."""
-        study = self.run.facts.study
-        specs = study.get("algorithm", {}) | study.get("part", {}).get(self.name, {}).get("algorithm", {})
-        spec = specs.get(algorithm, {})
+        spec = self.run.facts.settings(self.name).get("algorithm", {}).get(algorithm, {})
         estimator = str(spec.get("estimator") or algorithm)
         return estimator if estimator.isidentifier() and not spec.get("saved") else None
 
@@ -81,8 +79,7 @@ class Part:
 
     def trains_on_more(self, dataset: str, n_samples: int) -> bool:
         """Whether this size is only the first split's: in time order, each later one trains on all earlier rows."""
-        study = self.run.facts.study
-        asked = study.get("part", {}).get(self.name, study).get("samples") or []
+        asked = self.run.facts.settings(self.name).get("samples") or []
         return self.scheme(dataset) == "time" and n_samples not in asked
 
     def bayes_limit(self, dataset: str, metric: str) -> float | None:

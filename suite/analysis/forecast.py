@@ -48,6 +48,11 @@ TIME_MISFIT = {"fit_seconds": 0.27, "predict_seconds": 0.36}
 """How far real times stray from the fitted curve at ten times the rows, as a natural logarithm."""
 
 
+def forecast_measures(metric: str) -> list[str]:
+    """For a dataset that is ranked by this metric."""
+    return list(dict.fromkeys([metric, "accuracy", "auc", *CALL_TIMES]))
+
+
 def usable(line: Sequence[CaseSummary], column: str) -> list[CaseSummary]:
     """The cases that a forecast would rest on, or none if they are too few or too close together."""
     whole = [case for case in line if case.complete(column)]
@@ -66,7 +71,7 @@ def forecasts(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
             for algorithm, line in lines.items():
                 if algorithm == BASELINE or algorithm in part.facts.saved:
                     continue
-                for column in dict.fromkeys([metrics[dataset], "accuracy", "auc", *CALL_TIMES]):
+                for column in forecast_measures(metrics[dataset]):
                     cases = usable(line, column)
                     for factor, estimate in zip(FACTORS, _forecast(part, cases, column), strict=False):
                         where = [dataset, algorithm, column, dimension, factor * cases[-1].n_samples]

@@ -5,10 +5,11 @@ import pandas as pd
 from suite.analysis.summary import grouped
 from suite.compare.verdicts import Verdict
 from suite.report import check_summary, marks
+from suite.report.columns import mixed_amounts
 from suite.report.document import Block, Chart, Column, Panel, Spec, Table
 from suite.report.marks import Axis, Record
 from suite.report.style import BAD, GOOD, UNSURE, Look
-from suite.report.wording import amount, heading, label
+from suite.report.wording import heading, label
 
 WIDEST_RATIO = 2
 KEY = {
@@ -69,6 +70,6 @@ def _table(verdicts: list[Verdict]) -> Table:
         vars(one) | {"case": check_summary.case_name(one.case), "change": check_summary.change(one)} for one in verdicts
     ]
     columns = [Column("verdict", ["kind"]), Column("case", ["case"]), Column("measure", ["measure"], label)]
-    columns += [Column(side, [side, "measure"], lambda value, name: amount(name, value)) for side in ("base", "head")]
+    columns += [mixed_amounts(side, side) for side in ("base", "head")]
     columns.append(Column("change", ["ratio", "change"], lambda _, text: text))
     return Table("costs", "Every cost", pd.DataFrame(rows), columns, folded=True)

@@ -22,6 +22,11 @@ def measure(name: str, title: str = "", field: str = "") -> Column:
     return Column(title or heading(name), [field or name, "incomplete"], text)
 
 
+def mixed_amounts(title: str, field: str, measure_field: str = "measure") -> Column:
+    """Values whose unit differs by row: `measure_field` names each row's column of results."""
+    return Column(title, [field, measure_field], lambda value, name: amount(name, value))
+
+
 def interval(low: str, high: str, name: str = "", title: str = "95% interval") -> Column:
     """Two fields as "a to b", in the unit of the column of results `name`."""
     return Column(title, [low, high], lambda *ends: span(Estimate(0, *ends), partial(amount, name)))

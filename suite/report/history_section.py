@@ -14,10 +14,10 @@ from suite.compare.changes import Change
 from suite.compare.history import Review
 from suite.metrics import METRICS
 from suite.report import marks
-from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS
+from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, mixed_amounts
 from suite.report.document import Block, Chart, Column, Panel, Section, Table
 from suite.report.marks import Axis, Record
-from suite.report.style import Key, algorithm_key, numbered_key
+from suite.report.style import Key, numbered_key, run_key
 from suite.report.wording import amount, heading, label, signed
 from suite.results.schema import CALL_TIMES, MAIN, Case, Run
 
@@ -27,7 +27,7 @@ KEYS = ["dataset", "algorithm", "n_features", "n_samples"]
 
 def history_sections(run: Run, reviews: list[Review]) -> list[Section]:
     """One for each machine's series. Changes of scores are found across machines, and listed in the first."""
-    sections, listed, key = [], set(), algorithm_key(run.rows["algorithm"].unique())
+    sections, listed, key = [], set(), run_key(run)
     scores = list(dict.fromkeys([*HEADLINE, *METRICS, *run.facts.metrics]))
     for series in history.series(run.rows):
         own = [one for one in reviews if one.series.over == series.over and series.held.startswith(one.series.held)]
@@ -61,8 +61,8 @@ def _changed(changes: list[Change]) -> list[Table]:
         return [
             *(ALGORITHM, DATASET, DIMENSIONS, ROWS, Column("From", ["before"]), Column("To", ["after"])),
             Column("Measure", ["measure"], label),
-            Column("Before", ["old", "measure"], lambda value, name: amount(name, value)),
-            Column("After", ["new", "measure"], lambda value, name: amount(name, value)),
+            mixed_amounts("Before", "old"),
+            mixed_amounts("After", "new"),
             *(change, Column("Verdict", ["verdict"]), Column("Shape", ["shape"])),
         ]
 

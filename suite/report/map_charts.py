@@ -11,7 +11,7 @@ from suite.analysis.summary import CaseSummary, grouped
 from suite.report import marks
 from suite.report.document import Chart, Panel
 from suite.report.marks import Axis, Record
-from suite.report.style import BAD, GOOD, algorithm_key, ink_on, tint
+from suite.report.style import BAD, GOOD, ink_on, run_key, tint
 from suite.report.sweep_charts import key_of, size_axis, size_text
 from suite.report.wording import amount, heading, label, listed, rows_text, score, with_range
 from suite.results.schema import CALL_TIMES
@@ -27,7 +27,7 @@ def _where(n_features: int, n_samples: int) -> str:
 
 
 def winners(analysis: Analysis) -> Chart:
-    key, panels = algorithm_key(analysis.part.run.rows["algorithm"].unique()), []
+    key, panels = run_key(analysis.part.run), []
 
     def cell(row: Mapping[Any, Any]) -> Record:
         name, tied = row["winner"], row["tied"]
@@ -62,8 +62,8 @@ def score_maps(analysis: Analysis) -> Chart:
         x, y = _axes(part, dataset)
         if min(len(x.ticks or []), len(y.ticks or [])) < 2:
             continue
+        points = {case: point for point, cases in grid.items() for case in cases}
         for column in dict.fromkeys([analysis.metrics[dataset], *HEADLINE, *CALL_TIMES]):
-            points = {case: point for point, cases in grid.items() for case in cases}
             whole = {case: point for case, point in points.items() if case.algorithm in key and case.drawable(column)}
             file = f"scores on {dataset}" if column == analysis.metrics[dataset] else ""
             for name, records in grouped(_shaded(part, whole, column), lambda record: record["algorithm"]).items():

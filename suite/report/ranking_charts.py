@@ -8,7 +8,7 @@ from suite.report import marks
 from suite.report.document import Chart, Panel, Spec
 from suite.report.findings import left_out
 from suite.report.marks import Axis
-from suite.report.style import INK, algorithm_key
+from suite.report.style import INK, run_key
 from suite.report.sweep_charts import bayes_level, key_of
 from suite.report.wording import label, listed, score, seconds, with_range
 
@@ -19,7 +19,7 @@ def _without_auc(rankings: list[Ranking]) -> str:
 
 
 def intervals(analysis: Analysis) -> Chart:
-    panels, key = [], algorithm_key(analysis.part.run.rows["algorithm"].unique())
+    panels, key = [], run_key(analysis.part.run)
     for ranking in analysis.rankings:
         records = []
         for one in ranking.standings:
@@ -64,7 +64,7 @@ def critical_difference(analysis: Analysis) -> list[Chart]:
     overall = analysis.overall
     if not overall:
         return []
-    ranks, key = overall.ranks.to_dict(), algorithm_key(analysis.part.run.rows["algorithm"].unique())
+    ranks, key = overall.ranks.to_dict(), run_key(analysis.part.run)
     bottom = len(ranks) + 0.6 * len(overall.cliques)
     records = [
         {"name": name, "x": rank, "y": place, "tip": f"{name}: mean rank {rank:.2f}", "colour": key[str(name)].colour}

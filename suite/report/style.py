@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from suite.results.schema import Run
+
 INK = "#222222"
 GREY = "#999999"
 BAD = "#bd1f01"
@@ -71,6 +73,11 @@ def algorithm_key(names: Iterable[str]) -> Key:
             own += 1
             key[name] = Look(_colour_of(name), SHAPES[-own % len(SHAPES)])
     return key
+
+
+def run_key(run: Run) -> Key:
+    """Of all the run's algorithms, so that each has one shape in every part of its report."""
+    return algorithm_key(run.rows["algorithm"].unique())
 
 
 def _colour_of(name: str) -> str:

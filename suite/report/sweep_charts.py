@@ -7,12 +7,13 @@ from typing import Any
 
 from suite.analysis.answers import Analysis
 from suite.analysis.cases import BASELINE, COSTS, HEADLINE, Part
+from suite.analysis.forecast import forecast_measures
 from suite.analysis.grids import AXES, other_axis
 from suite.analysis.summary import CaseSummary, grouped, has
 from suite.report import marks
 from suite.report.document import Chart, Panel, Spec
 from suite.report.marks import Axis, Record
-from suite.report.style import Key, algorithm_key, numbered_key
+from suite.report.style import Key, algorithm_key, numbered_key, run_key
 from suite.report.wording import amount, counted, heading, label, setting, settings, with_range
 from suite.results.schema import CALL_TIMES
 
@@ -28,7 +29,7 @@ def drawn(cases: Iterable[CaseSummary]) -> list[CaseSummary]:
 
 
 def key_of(part: Part) -> Key:
-    key = algorithm_key(part.run.rows["algorithm"].unique())
+    key = run_key(part.run)
     return {name: key[name] for name in dict.fromkeys(case.algorithm for case in drawn(part.cases))}
 
 
@@ -62,7 +63,7 @@ def measured(case: CaseSummary, column: str, x: Any, where: str) -> list[Record]
 def shown_measures(part: Part, metric: str) -> list[str]:
     names = [metric, *HEADLINE, "balanced_accuracy", "average_precision", "mcc", *part.run.facts.metrics]
     names += [*CALL_TIMES, "latency_seconds", "memory_bytes"]
-    return [name for name in dict.fromkeys(names) if name in part.measures and has(part.cases, name)]
+    return [name for name in dict.fromkeys(names) if has(part.cases, name)]
 
 
 def explorer(analysis: Analysis, is_main: bool) -> Chart:
@@ -132,7 +133,7 @@ def forecast(analysis: Analysis) -> Chart:
     for dataset in part.grids:
         metric = analysis.metrics[dataset]
         for place, (dimension, lines) in enumerate(part.lines(dataset, "n_samples").items()):
-            for column in dict.fromkeys([metric, "accuracy", "auc", *CALL_TIMES]):
+            for column in forecast_measures(metric):
                 records = []
                 for name, rows in grouped(
                     by_panel.get((dataset, dimension, column), []), lambda row: row["algorithm"]

@@ -10,10 +10,10 @@ from suite.analysis.cases import Part
 from suite.analysis.grids import AXES
 from suite.analysis.intervals import Estimate
 from suite.analysis.needs import SMALL_LOSS
-from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure
+from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure, mixed_amounts
 from suite.report.document import Column, Table
 from suite.report.sweep_charts import size_text
-from suite.report.wording import UNKNOWN, amount, heading, label, listed, rows_text, signed, whole, with_range
+from suite.report.wording import UNKNOWN, heading, label, listed, rows_text, signed, whole, with_range
 from suite.results.schema import CALL_TIMES
 
 
@@ -96,7 +96,7 @@ def forecasts(analysis: Analysis) -> Table:
         ALGORITHM,
         DIMENSIONS,
         Column("Measure", ["measure"], label),
-        Column("Now", ["measured", "measure"], lambda value, name: amount(name, value)),
+        mixed_amounts("Now", "measured"),
         Column("At rows", ["n_samples"], whole),
         Column("Forecast", ["value", "low", "high", "measure"], lambda *row: with_range(row[3], Estimate(*row[:3]))),
     ]

@@ -10,9 +10,9 @@ from suite.analysis.intervals import Estimate
 from suite.analysis.replication import NEEDS_A_CAUSE, replication_table
 from suite.analysis.summary import CaseSummary, has
 from suite.metrics import METRICS
-from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure
+from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure, mixed_amounts
 from suite.report.document import Column, Table
-from suite.report.wording import UNKNOWN, amount, heading, label, score, seconds, settings, signed, span, whole
+from suite.report.wording import UNKNOWN, heading, label, score, seconds, settings, signed, span, whole
 from suite.results.schema import CALL_TIMES
 
 MOST_ROWS_UNFOLDED = 24
@@ -122,7 +122,7 @@ def replication(part: Part) -> list[Table]:
     timed = timed.join(timed.groupby(["dataset", "metric"])[["published", "measured"]].rank().add_suffix("_rank"))
     columns = [DATASET, Column("Measure", ["metric"], label), ALGORITHM]
     for field, title, rank_title in (("published", "Published", "Published rank"), ("measured", "Ours", "Our rank")):
-        columns.append(Column(title, [field, "metric"], lambda value, name: amount(name, value)))
+        columns.append(mixed_amounts(title, field, "metric"))
         columns.append(Column(rank_title, [f"{field}_rank"], "{:g}".format))
     note = "The machines differ, so only the order can be compared. Rank 1 is the fastest."
     return [scores, Table("replication of times", "Published times beside ours, as rankings", timed, columns, note)]

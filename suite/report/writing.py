@@ -19,7 +19,7 @@ from suite.report.history_findings import history_findings
 from suite.report.latex import as_latex
 from suite.report.rendering import as_csv, as_markdown, render
 from suite.report.sections import sections
-from suite.report.style import algorithm_key
+from suite.report.style import run_key
 from suite.report.text import slug
 from suite.report.wording import counted, listed
 from suite.results.files import csv_bytes, write_report_files
@@ -48,7 +48,7 @@ def write(run: Run, out: Path, analyses: list[Analysis] | None, workers: int | N
         notes = (run.facts.parts.get(MAIN) or PartFacts()).notes
         context = {"title": _title(run), "findings": opening, "notes": notes, "sections": body}
         files["report.md"] = render("report.md", texts=texts, **context)
-        key = algorithm_key(run.rows["algorithm"].unique())
+        key = run_key(run)
         files["index.html"] = render("report.html", has_charts=bool(charts), key=key, **context)
         write_report_files(out, drawn() | files)
     return out / "index.html"
