@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock
 
-.PHONY: bench test test-slow test-oldest lint check baseline history example compare setup dev lock
+.PHONY: bench test test-slow lint check baseline history example compare setup dev lock
 
 bench: setup
 	$(BIN)/clfbench run quick
@@ -12,13 +12,6 @@ test: .venv/.dev
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 2 --dist worksteal -m 'slow or network'
-
-test-oldest: setup
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
-	$(BIN)/uv pip compile --quiet --resolution lowest-direct --no-deps --only-binary :all: --python .venv/oldest \
-		pyproject.toml --output-file .venv/oldest/bounds.txt
-	$(BIN)/uv pip install --quiet --python .venv/oldest --constraint .venv/oldest/bounds.txt --editable '.[dev,dask,parquet]'
-	.venv/oldest/bin/pytest -n 2 --dist worksteal -m 'not network'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -53,7 +46,7 @@ setup: .venv/.runtime
 dev: .venv/.dev
 
 lock: setup
-	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.15 --all-extras --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock
 
 .venv/.runtime: pyproject.toml requirements.lock

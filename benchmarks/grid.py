@@ -22,8 +22,8 @@ def study_of(params, grids=None):
         suite.load_case = suite.load_search = _skip
         return {}
 
-    from suite.algorithms.catalogue import ALGORITHMS
-    from suite.data.catalogue import DATASETS
+    from suite.study.catalogue import DATASETS
+    from suite.worker.algorithms.catalogue import ALGORITHMS
 
     algorithms, datasets, dimensions, samples = params
     study = {

@@ -13,9 +13,9 @@ _HOMES = {
     "load_search": "suite.tracking.cases",
     "case_axes": "suite.tracking.cases",
     "track_metrics": "suite.tracking.scores",
-    "added_bytes": "suite.measure.memory",
-    "GridSearch": "suite.search",
-    "InputError": "suite.errors",
+    "added_bytes": "suite.worker.memory",
+    "GridSearch": "suite.worker.search",
+    "InputError": "suite.worker.errors",
 }
 __all__ = list(_HOMES)
 

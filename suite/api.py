@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from suite.errors import InputError
 from suite.explore import Results
-from suite.measure.split import Split
 from suite.results.files import locked
 from suite.results.schema import Run
 from suite.runner.progress import Progress
@@ -20,6 +18,8 @@ from suite.runner.progress_bar import progress_bar
 from suite.runner.sweep import sweep
 from suite.study.load import choose_study, load_study
 from suite.study.plan import Plan, make_plan
+from suite.worker.errors import InputError
+from suite.worker.split import Split
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,7 +107,7 @@ def run(
     scheduler: Any = None,
     report: bool = True,
     **settings: Any,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Runs a study and returns its rows, one for each case and split. `benchmark` also gives verdicts and charts.
 
     Parameters
@@ -171,8 +171,8 @@ def _sweep(
     return finished
 
 
-def _refit(plan: Plan, finished: Run, algorithm: str | None) -> "Pipeline":
-    from suite.export.refit import refit, refit_best, require_one_model
+def _refit(plan: Plan, finished: Run, algorithm: str | None) -> Pipeline:
+    from suite.runner.refit import refit, refit_best, require_one_model
 
     if algorithm is None:
         return refit_best(plan, finished)[1]

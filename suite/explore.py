@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from suite.errors import InputError
 from suite.results.folder import load as load_run
 from suite.results.schema import CALL_TIMES, Run
+from suite.worker.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -118,7 +118,7 @@ class Results(Run):
         save : path, optional
             Also writes it there, as a file that `joblib.load` opens without clfbench.
         """
-        from suite.export.model_file import require_replaceable, save_model
+        from suite.tables.model.model_file import require_replaceable, save_model
 
         if self._refit is None:
             raise InputError("Stored results hold no data to fit on. Call suite.benchmark, which reuses rows in `out`.")

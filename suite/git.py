@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from suite.errors import InputError
+from suite.worker.errors import InputError
 
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 """Set inside git's hooks, where they would override the folder that we name."""

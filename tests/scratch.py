@@ -5,8 +5,9 @@ import io
 import subprocess
 import zipfile
 
-from suite.compare.check import check
-from suite.report import check_files, check_summary
+from suite.check.check import check
+from suite.report.check import files as check_files
+from suite.report.check import summary as check_summary
 from suite.study.load import load_study
 
 CASE = 'datasets = ["gaussians"]\ndimensions = [2]\nsamples = [100]\nsplits = 2\n'

@@ -21,13 +21,13 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 import suite
-from suite import metrics
 from suite.analysis.answers import analyse
 from suite.cli.commands import app
-from suite.data import generators
+from suite.datasets import generators
 from suite.report import ranking_charts
 from suite.study.load import load_study
 from suite.study.plan import make_plan
+from suite.worker import metrics
 
 ROOT = Path(__file__).parents[1]
 GUIDES = ROOT / "docs/guides"

@@ -20,9 +20,9 @@ from asv.results import iter_results
 from tabulate import tabulate
 
 from benchmarks.grid import PARAMS, STUDY
-from suite.algorithms.recipe import build
 from suite.study.load import load_study
 from suite.study.plan import make_plan
+from suite.worker.recipe import build
 
 ROOT = Path(__file__).parents[2]
 PLAN = make_plan(load_study(None, **STUDY))

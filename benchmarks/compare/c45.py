@@ -18,8 +18,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 from tabulate import tabulate
 
-from suite.algorithms.c45 import C45Classifier
-from suite.data.papers import wine_quality
+from suite.datasets.papers import wine_quality
+from suite.worker.algorithms.c45 import C45Classifier
 
 LEAST_AGREEMENT = 0.995
 MOST_TIME_RATIO = 1.5

@@ -17,7 +17,7 @@ from tabulate import tabulate
 
 from benchmarks.compare.check_peers import STUDY, require
 from benchmarks.compare.check_trials import algorithm, check, commit, git, load, plant, repository, timed
-from suite.scaffold.writing import init
+from suite.tracking.scaffold.writing import init
 
 COMMITS = 64
 SMALL = 'datasets = ["hypersphere"]\nsamples = [400]\nsplits = 1\n'

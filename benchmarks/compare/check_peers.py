@@ -15,7 +15,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchmarks.compare.check_trials import algorithm, check, commit, load, plant, repository, timed
-from suite.scaffold.writing import init
+from suite.tracking.scaffold.writing import init
 
 STUDY = (
     'datasets = ["hypersphere", "hyperplane"]\ndimensions = [16, 32]\nsamples = [400]\nsplits = 1\n'

@@ -13,10 +13,10 @@ from tabulate import tabulate
 
 from benchmarks.compare.check_peers import require
 from benchmarks.compare.check_trials import algorithm, commit, git, repository, timed
-from suite.compare.history import review
+from suite.history.review import review
 from suite.results import asv
 from suite.results.schema import CALL_TIMES, CASE, COLUMNS, HISTORY, Run, RunFacts, frame
-from suite.scaffold.writing import init
+from suite.tracking.scaffold.writing import init
 
 STUDY = (
     'datasets = ["hypersphere", "hyperplane"]\nsamples = [400]\n'

@@ -21,12 +21,12 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from benchmarks.compare.leak_tables import INDEPENDENT, LEAKY
-from suite.data import contents
-from suite.data.assemble import assemble
-from suite.data.dataset import Cut
-from suite.data.folds import Design
-from suite.data.spec import DatasetSpec
-from suite.data.splits import make_split
+from suite.datasets import contents
+from suite.datasets.dataset import Cut
+from suite.datasets.folds import Design
+from suite.datasets.spec import DatasetSpec
+from suite.datasets.splits import make_split
+from suite.tables.assemble import assemble
 
 TELCO = "Telco-Customer-Churn.csv"
 TARGETS = {

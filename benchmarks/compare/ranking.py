@@ -23,8 +23,8 @@ from tabulate import tabulate
 
 from suite.analysis.cases import parts
 from suite.analysis.ranking import rankings
-from suite.metrics import METRICS, Answers, tally
 from suite.results.schema import MAIN, DatasetFacts, PartFacts, Run, RunFacts, frame
+from suite.worker.metrics import METRICS, Answers, tally
 
 ROWS, FOLDS, BLOCK = 2000, 5, 4
 LEFT, RIGHT, BOTH = slice(BLOCK), slice(BLOCK, 2 * BLOCK), slice(None)

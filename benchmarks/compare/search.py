@@ -31,7 +31,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from suite.search import GridSearch
+from suite.worker.search import GridSearch
 
 KNN = {"n_neighbors": range(1, 101), "metric": ["manhattan", "euclidean"], "weights": ["uniform", "distance"]}
 KERNELS = {"C": [0.1, 1, 10, 100], "kernel": ["linear", "poly", "rbf", "sigmoid"], "degree": [1, 2, 3]}

@@ -30,13 +30,13 @@ from tabulate import tabulate
 from uv import find_uv_bin
 
 import suite
-from suite.algorithms.catalogue import ALGORITHMS
-from suite.algorithms.recipe import Recipe, build
-from suite.measure.case import fit_call, measure, ready
 from suite.results.schema import PENDING
 from suite.runner.process import NO_LIMITS, Process
 from suite.study.load import load_study
 from suite.study.plan import make_plan
+from suite.worker.algorithms.catalogue import ALGORITHMS
+from suite.worker.recipe import Recipe, build
+from suite.worker.trial import fit_call, measure, ready
 
 EIGHT = "knn,tree,random_forest,adaboost,gradient_boosting,logistic,naive_bayes,lda"
 SEVEN = ["knn", "svc", "tree", "adaboost", "random_forest", "mlp", "logistic"]

@@ -14,8 +14,8 @@ from suite.analysis.grids import Grid, Lines, grid_of, lines_along
 from suite.analysis.history import newest
 from suite.analysis.intervals import binomial, mean_variance, resolved, t_margin
 from suite.analysis.summary import CaseSummary, grouped
-from suite.metrics import tally
 from suite.results.schema import CASE, COLUMNS, MAIN, NOT_NEEDED, DatasetFacts, PartFacts, Run, Scheme
+from suite.worker.metrics import tally
 
 BASELINE = "majority"
 MEASURES = [name for name, kind in COLUMNS.items() if kind is float]

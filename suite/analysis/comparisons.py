@@ -3,12 +3,10 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from math import comb, isfinite
-from typing import Self, TypeVar
+from typing import Self
 
 from suite.analysis.intervals import ALPHA, Estimate
 from suite.analysis.paired import Gap
-
-_Key = TypeVar("_Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Comparison:
         return replace(self, gap=replace(self.gap, mean=-self.gap.mean))
 
 
-def with_the_best(gaps: Mapping[_Key, Gap], unequal: bool = False) -> dict[_Key, Comparison]:
+def with_the_best[Key: Hashable](gaps: Mapping[Key, Gap], unequal: bool = False) -> dict[Key, Comparison]:
     """Hsu's multiple comparisons with the best, given each other algorithm's gap to the highest score.
 
     The truly best algorithm is called worse only if one of its rivals beats it by luck, so each rival gets an equal
@@ -58,7 +56,7 @@ def with_the_best(gaps: Mapping[_Key, Gap], unequal: bool = False) -> dict[_Key,
     return {key: Comparison(gap, max(len(gaps) / 2, 1)) for key, gap in gaps.items()}
 
 
-def holm(gaps: Mapping[_Key, Gap]) -> dict[_Key, Comparison]:
+def holm[Key: Hashable](gaps: Mapping[Key, Gap]) -> dict[Key, Comparison]:
     """Holm's method: from the clearest gap down, each one that is shown leaves a smaller family for the rest."""
     found = {key: Comparison(gap) for key, gap in gaps.items()}
     tested = [key for key, comparison in found.items() if comparison.tested]

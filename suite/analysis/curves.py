@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from suite.analysis.influence import scores_of
-from suite.metrics import Average
+from suite.worker.metrics import Average
 
 GRID = np.unique(np.concatenate([[0.002, 0.005, 0.01, 0.015, 0.99], np.arange(41) / 40]))
 """Finer near 0, where a good model's ROC curve rises."""

@@ -164,4 +164,4 @@ def score_forecast(sizes: np.ndarray, gains: np.ndarray, n_test: float, overlap:
     misfit = SCORE_MISFIT * np.abs(values - means[-1])
     lows = values - Z * np.sqrt(variances + misfit**2)
     highs = values + Z * np.sqrt(variances + (misfit + LATE_GAIN * room * np.log10(FACTORS)) ** 2)
-    return list(map(Estimate, values, lows, highs))
+    return list(map(Estimate, values, lows, highs, strict=False))

@@ -10,7 +10,7 @@ from suite.analysis.influence import influence, rows_per_group
 from suite.analysis.intervals import Estimate
 from suite.analysis.paired import Gap, paired_gap
 from suite.analysis.summary import CaseSummary
-from suite.metrics import METRICS
+from suite.worker.metrics import METRICS
 
 NEARLY_INDEPENDENT = 1.1
 """Rows per group. With more, single rows give only a bound on a score's variance, and the folds may give less."""

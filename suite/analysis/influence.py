@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import stats
 
-from suite.metrics import METRICS, Answers, Average, Tally, tally
 from suite.results.schema import DatasetFacts
+from suite.worker.metrics import METRICS, Answers, Average, Tally, tally
 
 BATCHES = 40
 FEWEST_PER_BATCH = 3
@@ -29,7 +29,7 @@ def influence(arrays: Mapping[str, np.ndarray], metric: str, facts: DatasetFacts
     if "labels" not in arrays or "predicted" not in arrays or len(arrays["labels"]) < 2:
         return None
     labels, predicted = arrays["labels"].astype(np.intp), arrays["predicted"].astype(np.intp)
-    n_classes = max(len(facts.classes), labels.max() + 1, predicted.max() + 1)
+    n_classes = max(len(facts.classes), int(labels.max()) + 1, int(predicted.max()) + 1)
     if metric not in METRICS:
         return None
     if metric == "average_precision":
@@ -97,7 +97,7 @@ def _by_batch(
 ) -> np.ndarray | None:
     """Scores on batches of rows that each hold every class, which costs one pass where the jackknife costs many."""
     scores, counts = scores_of(arrays), np.bincount(labels)
-    batches = min(BATCHES, counts[counts > 0].min() // FEWEST_PER_BATCH)
+    batches = min(BATCHES, int(counts[counts > 0].min()) // FEWEST_PER_BATCH)
     if scores is None or batches < 2:
         return None
     order = np.argsort(labels, kind="stable")

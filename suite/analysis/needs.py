@@ -12,7 +12,7 @@ from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import ALPHA
 from suite.analysis.ranking import Ranking
 from suite.analysis.summary import CaseSummary
-from suite.errors import InputError
+from suite.worker.errors import InputError
 
 SMALL_LOSS = 0.01
 ROWS_COLUMNS = [

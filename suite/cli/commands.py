@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from suite.cli.options import SIDE_HELP, STUDY_HELP, Out, Text, names, numbers, option
-from suite.errors import InputError
-from suite.scaffold.layout import output_folder
+from suite.tracking.scaffold.layout import output_folder
+from suite.worker.errors import InputError
 
 app = typer.Typer(
     help="Benchmarks for classifiers: scores beside times, over dimensions, sizes, commits and library versions.",
@@ -131,9 +131,10 @@ def check(
     out: Out = None,
 ) -> None:
     """Say whether a commit or a library upgrade makes a study's models worse or slower."""
+    from suite.check.check import check as compare
     from suite.cli import terminal
-    from suite.compare.check import check as compare
-    from suite.report import check_files, check_summary
+    from suite.report.check import files as check_files
+    from suite.report.check import summary as check_summary
     from suite.results.files import locked
     from suite.study.load import choose_study, load_study
 
@@ -161,7 +162,7 @@ def init(
 ) -> None:
     """Set up asv, pytest-benchmark and the check in this repository. Nothing is overwritten."""
     from suite.cli import terminal
-    from suite.scaffold import writing
+    from suite.tracking.scaffold import writing
 
     terminal.say(*writing.init(Path.cwd(), source, terminal.note))
 

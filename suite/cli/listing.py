@@ -2,11 +2,11 @@
 
 import tomllib
 
-from suite.algorithms.catalogue import ALGORITHMS
 from suite.cli import terminal
-from suite.data.catalogue import DATASETS
-from suite.metrics import METRICS
+from suite.study.catalogue import DATASETS
 from suite.study.load import builtin_studies
+from suite.worker.algorithms.catalogue import ALGORITHMS
+from suite.worker.metrics import METRICS
 
 
 def show_builtins() -> None:

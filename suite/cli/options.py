@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from suite.errors import InputError
+from suite.worker.errors import InputError
 
 STUDY_HELP = "A TOML file or a built-in study's name. Without one, ./clfbench.toml, else"
 SIDE_HELP = "git:REF, requirements, a requirements or lock file, python:PATH, a run's folder or a baseline."

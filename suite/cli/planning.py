@@ -4,11 +4,11 @@ from typing import Any
 
 from suite.analysis.summary import grouped
 from suite.cli import terminal
-from suite.errors import InputError
 from suite.report.wording import counted
 from suite.study.load import choose_study, load_study, study_of_tables
 from suite.study.plan import Plan
 from suite.study.spec import Study
+from suite.worker.errors import InputError
 
 
 def study_of(sources: list[str], table: dict[str, Any], **overrides: Any) -> Study:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from suite.analysis.answers import Analysis, analyse
 from suite.cli import terminal
-from suite.errors import InputError
 from suite.report import write_report
 from suite.report.findings import findings, has_many_datasets
 from suite.report.ranking_tables import leaderboards, mean_ranks
@@ -14,12 +13,13 @@ from suite.results.files import locked
 from suite.results.merging import merge
 from suite.results.rescoring import ranked_by
 from suite.results.schema import Run
-from suite.scaffold.layout import output_folder
+from suite.tracking.scaffold.layout import output_folder
+from suite.worker.errors import InputError
 
 
 def report(sources: list[Path], out: Path | None, metric: str | None, reach: float | None) -> None:
     # These import asv, which `clfbench run --no-report` can do without.
-    from suite.compare.history import review
+    from suite.history.review import review
     from suite.report.history_findings import history_findings
 
     for source in sources:

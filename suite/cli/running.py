@@ -33,7 +33,8 @@ def run(plan: Plan, outputs: Outputs, workers: int | None, scheduler: str | None
     if outputs.baseline:
         require_replaceable(outputs.baseline)
     if outputs.model:
-        from suite.export import model_file, refit
+        from suite.runner import refit
+        from suite.tables.model import model_file
 
         model_file.require_replaceable(outputs.model)
         refit.require_one_model(plan)
@@ -74,7 +75,7 @@ def _measure(plan: Plan, out: Path, workers: int | None, scheduler: str | None) 
     try:
         with progress_bar() as bar:
             return sweep(plan, out, workers, scheduler, show)
-    except (KeyboardInterrupt, OSError):
+    except KeyboardInterrupt, OSError:
         terminal.note(f"Stopped. The same command resumes from the results saved in {out}.")
         raise
 

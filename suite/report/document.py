@@ -35,7 +35,7 @@ class Table:
     """Whether the page shows it only on a click."""
 
     @classmethod
-    def of_text(cls, name: str, title: str, header: list[str], rows: Iterable[list[str]], **more: Any) -> "Table":
+    def of_text(cls, name: str, title: str, header: list[str], rows: Iterable[list[str]], **more: Any) -> Table:
         data = pd.DataFrame(list(rows), columns=header, dtype=object)
         return cls(name, title, data, [Column(heading, [heading]) for heading in header], **more)
 
@@ -44,7 +44,7 @@ class Table:
         """Each column with its texts, but for those that are empty."""
         found = []
         for column in self.all_columns if len(self.data) else []:
-            texts = list(map(column.form, *(self.data[name].tolist() for name in column.fields)))
+            texts = list(map(column.form, *(self.data[name].tolist() for name in column.fields), strict=False))
             if set(texts) - {"", UNKNOWN}:
                 found.append((column, texts))
         return found

@@ -6,9 +6,9 @@ from statistics import geometric_mean, mean
 
 from suite.analysis.history import COMMITS, Series
 from suite.analysis.summary import grouped
-from suite.compare.changes import Change
-from suite.compare.history import Review
-from suite.compare.verdicts import REGRESSIONS, STATUS
+from suite.check.verdicts import REGRESSIONS, STATUS
+from suite.history.changes import Change
+from suite.history.review import Review
 from suite.report.wording import counted, label, listed, score, signed
 from suite.results.schema import Case
 

@@ -10,9 +10,8 @@ import pandas as pd
 from suite.analysis import history
 from suite.analysis.cases import HEADLINE
 from suite.analysis.history import Series
-from suite.compare.changes import Change
-from suite.compare.history import Review
-from suite.metrics import METRICS
+from suite.history.changes import Change
+from suite.history.review import Review
 from suite.report import marks
 from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, mixed_amounts
 from suite.report.document import Block, Chart, Column, Panel, Section, Table
@@ -20,6 +19,7 @@ from suite.report.marks import Axis, Record
 from suite.report.style import Key, numbered_key, run_key
 from suite.report.wording import amount, heading, label, signed
 from suite.results.schema import CALL_TIMES, MAIN, Case, Run
+from suite.worker.metrics import METRICS
 
 MOST_STEPS_IN_FILE = 6
 KEYS = ["dataset", "algorithm", "n_features", "n_samples"]

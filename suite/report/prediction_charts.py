@@ -10,13 +10,13 @@ from suite.analysis.answers import Analysis
 from suite.analysis.cases import BASELINE, Part
 from suite.analysis.summary import CaseSummary, grouped
 from suite.analysis.thresholds import RATES, THRESHOLDS
-from suite.metrics import confusion
 from suite.report import marks
 from suite.report.document import Chart, Panel, Spec
 from suite.report.marks import Axis, Record
 from suite.report.style import GOOD, Key, ink_on, numbered_key, tint
 from suite.report.sweep_charts import drawn, key_of
 from suite.report.wording import class_name, heading, label
+from suite.worker.metrics import confusion
 
 MOST_CLASSES = 60
 MOST_NUMBERED_CLASSES = 12

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 from tabulate import tabulate
 
-from suite.compare.verdicts import REGRESSIONS
+from suite.check.verdicts import REGRESSIONS
 from suite.report import drawing
 from suite.report.document import Table
 from suite.report.latex import PROSE_FROM

@@ -8,7 +8,7 @@ from suite.analysis import history
 from suite.analysis.answers import Analysis
 from suite.analysis.cases import BASELINE, Part
 from suite.analysis.summary import has
-from suite.compare.history import Review
+from suite.history.review import Review
 from suite.report import (
     caveats,
     data_charts,

@@ -6,7 +6,7 @@ from math import isfinite, isnan
 from typing import Any
 
 from suite.analysis.intervals import ALPHA, Estimate
-from suite.metrics import METRICS
+from suite.worker.metrics import METRICS
 
 UNKNOWN = "–"
 INCOMPLETE = "†"

@@ -10,7 +10,7 @@ from joblib import cpu_count
 from suite.analysis import forecast
 from suite.analysis.answers import Analysis, analyse
 from suite.analysis.replication import replication_table
-from suite.compare.history import Review, review
+from suite.history.review import Review, review
 from suite.report import caveats, drawing
 from suite.report.converting import converter
 from suite.report.document import Block, Chart, Section, Table

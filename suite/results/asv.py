@@ -14,9 +14,9 @@ from asv.results import Results
 from asv.util import UserError
 
 from suite import git
-from suite.errors import InputError
 from suite.results import tracked
 from suite.results.schema import HISTORY, OTHERS, Run, RunFacts, frame
+from suite.worker.errors import InputError
 
 SKIPPED = "the dataset is smaller than this, the commit lacks the case, or --bench left it out"
 FEW_SAMPLES = f"timed with fewer than {tracked.LEAST_SAMPLES} samples, as by asv run --quick"

@@ -14,11 +14,11 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from suite.errors import InputError
-from suite.metrics import METRICS
 from suite.results.files import write_atomically
 from suite.results.schema import CASE, FORMAT, MAIN, SPLITTING, Case, MetricFacts, Run, require_known_format
 from suite.results.shards import Row
+from suite.worker.errors import InputError
+from suite.worker.metrics import METRICS
 
 KIND = "clfbench baseline"
 DECIMALS = 6

@@ -10,12 +10,12 @@ import numpy as np
 from msgspec import Struct, structs
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from suite.algorithms.scorers import PREDICT, Scorer, is_scorer, scorer_arguments
-from suite.errors import InputError, unknown
-from suite.metrics import ALIASES, METRICS, VARIANTS, Metric
 from suite.results.definitions import digest_of
 from suite.results.schema import ARRAYS, COLUMNS, HISTORY, DatasetFacts, MetricFacts
 from suite.results.scores import answers_of
+from suite.worker.errors import InputError, unknown
+from suite.worker.metrics import ALIASES, METRICS, VARIANTS, Metric
+from suite.worker.scorers import PREDICT, Scorer, is_scorer, scorer_arguments
 
 Method = Literal["predict", "predict_proba", "decision_function"]
 TAKEN = {*COLUMNS, *HISTORY, *ARRAYS, *ALIASES, "digest", "measured", "unrecorded", "value"}

@@ -16,7 +16,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from suite.errors import InputError
+from suite.worker.errors import InputError
 
 MANIFEST = ".clfbench"
 """A line "SHA-256  name" for each file that clfbench wrote in a folder. The first release listed names only."""

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from suite.errors import InputError
 from suite.results.files import OutputFolder, csv_bytes, unprotected
 from suite.results.schema import CASE, PENDING, Run, RunFacts, frame, require_known_format
 from suite.results.scores import completed, without_other_importance
 from suite.results.shards import Row, StoredArrays, saved_rows
+from suite.worker.errors import InputError
 
 REQUIRED = [*CASE, "split", "status", "accuracy", "key"]
 """Any other column may be newer than the file."""
@@ -31,7 +31,7 @@ def read_facts(folder: Path) -> RunFacts:
         found = json.loads(path.read_bytes())
         require_known_format(found.get("format") if isinstance(found, dict) else None, path)
         return msgspec.convert(found, RunFacts)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(f"{folder} is not a run's folder: it has no run.json.") from None
     except (json.JSONDecodeError, UnicodeDecodeError, msgspec.ValidationError) as error:
         raise InputError(

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from suite.errors import InputError
 from suite.results.conflicts import conflict
 from suite.results.rescoring import ranked_by
 from suite.results.schema import MAIN, PENDING, TRIAL, MetricFacts, PartFacts, Run, RunFacts
+from suite.worker.errors import InputError
 
 BEST_FIRST = {"ok": 0, "failed": 1, "timeout": 1, "skipped": 2}
 """Of the rows for one trial, that with the lowest number is kept."""

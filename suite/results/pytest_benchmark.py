@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from suite.errors import InputError
 from suite.results import tracked
 from suite.results.schema import COLUMNS, OTHERS, MetricFacts, Run, RunFacts, frame, require_known_format
+from suite.worker.errors import InputError
 
 SECTION = "clfbench"
 """The key under which the bridge saves what pytest-benchmark has no place for."""

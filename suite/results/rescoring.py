@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from msgspec import structs
 
-from suite.errors import InputError
-from suite.metrics import METRICS, Metric, column_of
 from suite.results.schema import DatasetFacts, PartFacts, Run, frame
 from suite.results.scores import OTHER_ROWS, in_metric, with_scores, without_other_importance
 from suite.results.shards import Row
+from suite.worker.errors import InputError
+from suite.worker.metrics import METRICS, Metric, column_of
 
 if TYPE_CHECKING:
     from suite.results.custom_metric import CustomMetric
@@ -43,7 +43,7 @@ def ranked_by(run: Run, metric: Any, parts: Collection[str] | None = None) -> Ru
     return _ranked(run, name, computed, run.facts.parts if parts is None else parts, before)
 
 
-def _custom(metric: Any, run: Run) -> tuple[str, "CustomMetric"]:
+def _custom(metric: Any, run: Run) -> tuple[str, CustomMetric]:
     from suite.results import custom_metric  # which imports scikit-learn, and so takes longer than all the rest
 
     if isinstance(metric, str):
@@ -55,7 +55,7 @@ def _custom(metric: Any, run: Run) -> tuple[str, "CustomMetric"]:
     return name, custom_metric.defined(name, custom_metric.MetricSpec(**custom_metric.keys_of(metric)))
 
 
-def with_metric(run: Run, name: str, found: "CustomMetric") -> Run:
+def with_metric(run: Run, name: str, found: CustomMetric) -> Run:
     """The run with a custom metric's column, from its stored predictions."""
     found.try_out(name, run.facts.datasets)
     rows = _rows_to_rescore(run)

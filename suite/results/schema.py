@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from suite.errors import InputError
-from suite.metrics import METRICS, Average, Metric
+from suite.worker.errors import InputError
+from suite.worker.metrics import METRICS, Average, Metric
 
 if TYPE_CHECKING:
     import numpy as np

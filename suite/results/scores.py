@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from suite.errors import InputError
-from suite.metrics import METRICS, Answers, Metric, attempt, tally
 from suite.results.schema import DatasetFacts, RunFacts
 from suite.results.shards import Arrays, Row
+from suite.worker.errors import InputError
+from suite.worker.metrics import METRICS, Answers, Metric, attempt, tally
 
 OTHER_ROWS = {"train_score": "train_confusion", "dev_score": "dev_confusion"}
 """The scores on other rows than the test's, each with the array that it can be computed from."""

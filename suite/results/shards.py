@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from suite.errors import InputError
+from suite.worker.errors import InputError
 
 Row = dict[str, Any]
 Arrays = Mapping[str, np.ndarray]

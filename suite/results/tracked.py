@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from suite.metrics import METRICS
 from suite.results.schema import MAIN, DatasetFacts, MetricFacts, PartFacts
+from suite.worker.metrics import METRICS
 
 AXES = ["algorithm", "dataset", "dimension", "samples"]
 LEAST_SAMPLES = 7

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from suite.algorithms.recipe import Recipe
-from suite.measure.case import Outcome
 from suite.results.shards import Row
 from suite.runner.queue import Batch
 from suite.study.trial import Trial, as_json
+from suite.worker.recipe import Recipe
+from suite.worker.trial import Outcome
 
 
 def with_choice(recipe: Recipe, chosen: dict[str, Any], varied: str) -> Recipe:

@@ -12,14 +12,14 @@ from typing import Any
 
 import cloudpickle
 
-from suite.algorithms.recipe import Recipe
-from suite.data.stored import for_other_machines
-from suite.errors import InputError
-from suite.measure.case import Outcome
+from suite.datasets.stored import for_other_machines
 from suite.runner import provenance, sources
-from suite.runner.child import TICK
 from suite.runner.local import Local, Workload
 from suite.runner.queue import Batch, Queue
+from suite.worker.child import TICK
+from suite.worker.errors import InputError
+from suite.worker.recipe import Recipe
+from suite.worker.trial import Outcome
 
 try:
     from distributed import Client, KilledWorker

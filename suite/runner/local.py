@@ -10,15 +10,16 @@ from functools import partial
 
 import cloudpickle
 
-from suite.algorithms.recipe import Recipe
-from suite.data.dataset import Dataset
-from suite.data.splits import Prepared
-from suite.measure.case import Outcome
-from suite.runner import provenance, scoring, sources, work
-from suite.runner.child import TICK
+from suite.datasets.dataset import Dataset
+from suite.datasets.splits import Prepared
+from suite.runner import provenance, scoring, sources
 from suite.runner.memory_limit import workers_bytes
 from suite.runner.process import NO_LIMITS, Limits, Lost, Process, past_memory_limit
 from suite.runner.queue import Batch, Queue
+from suite.worker import work
+from suite.worker.child import TICK
+from suite.worker.recipe import Recipe
+from suite.worker.trial import Outcome
 
 
 @dataclass(frozen=True)

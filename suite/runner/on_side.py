@@ -9,21 +9,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from suite.algorithms.recipe import Recipe
-from suite.errors import InputError
-from suite.measure.case import Outcome
-from suite.measure.split import Split
 from suite.results.schema import Case, Run
-from suite.runner import side_work, sources
+from suite.runner import sources
 from suite.runner.local import Launcher, Local, Pool, Workload
 from suite.runner.process import NO_LIMITS, Limits, Lost, Process
 from suite.runner.queue import Batch, Queue
 from suite.runner.sweep import limits, sweep_on
-from suite.runner.wire import plain
 from suite.sides.side import Side
 from suite.sides.verify import Packages, installed, versions_of
 from suite.study.plan import Plan
 from suite.study.trial import Trial
+from suite.worker import side_work
+from suite.worker.errors import InputError
+from suite.worker.recipe import Recipe
+from suite.worker.split import Split
+from suite.worker.trial import Outcome
+from suite.worker.wire import plain
 
 IMPORT_SECONDS = 120
 """Imports get at least this long, whatever the limit on a fit."""

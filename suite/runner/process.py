@@ -18,10 +18,9 @@ import cloudpickle
 import psutil
 from threadpoolctl import threadpool_limits
 
-from suite.runner import child
-from suite.runner.child import TICK
-from suite.runner.forking import serve_in_twin
 from suite.runner.memory_limit import workers_bytes
+from suite.worker import child
+from suite.worker.child import TICK, serve_in_twin
 
 CHILDREN_SECONDS = 0.5
 """Finding a child's children means reading every process's entry, so it is done only this often."""
@@ -35,7 +34,7 @@ THREAD_VARIABLES = (
 )
 """The last is what `n_jobs=-1` and LightGBM take for the number of cores."""
 
-_open: "weakref.WeakSet[Process]" = weakref.WeakSet()
+_open: weakref.WeakSet[Process] = weakref.WeakSet()
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Process:
     """
 
     def __init__(
-        self, python: "str | Process | None" = None, env: Mapping[str, str | None] | None = None, threads: int = 1
+        self, python: str | Process | None = None, env: Mapping[str, str | None] | None = None, threads: int = 1
     ) -> None:
         # The watchdog leads the child's process group. Its input closes when we die, even by kill -9.
         self._watchdog = subprocess.Popen(
@@ -119,14 +118,14 @@ class Process:
             process_group=self._watchdog.pid,
         )
 
-    def _twin(self, original: "Process", theirs: Connection) -> psutil.Process:
+    def _twin(self, original: Process, theirs: Connection) -> psutil.Process:
         try:
             original.start(serve_in_twin, self._watchdog.pid, limits=NO_LIMITS)
             send_handle(original.connection, theirs.fileno(), 0)
             theirs.close()  # so that a twin that never starts ends the wait for it
             original.wait()
             return psutil.Process(self.connection.recv())
-        except (Lost, EOFError, OSError, psutil.Error):
+        except Lost, EOFError, OSError, psutil.Error:
             self._close_pipes()
             self._watchdog.wait()
             raise Lost("failed", "its process ended while it was being copied") from None
@@ -165,7 +164,7 @@ class Process:
         """The waiting message: (True, the result) or (False, a streamed item). Raises Lost."""
         try:
             kind, content = self.connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise self._died() from None
         self._last_message_at = time.monotonic()
         if kind == "error":

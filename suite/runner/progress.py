@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from suite.measure.case import Outcome
 from suite.study.trial import Trial
+from suite.worker.trial import Outcome
 
 
 class Progress:

@@ -3,8 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Callable
 
-from suite.measure.case import Outcome
 from suite.study.trial import Trial
+from suite.worker.trial import Outcome
 
 BATCH_SECONDS = 0.05
 """Quick trials travel together, up to about this much work."""

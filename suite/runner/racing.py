@@ -13,12 +13,12 @@ from joblib import cpu_count
 from suite.analysis import race as rules
 from suite.analysis.cases import BASELINE, Part
 from suite.analysis.ranking import preferred_metric
-from suite.measure.case import Outcome
 from suite.results.schema import PENDING, Run, RunFacts, frame
 from suite.results.shards import Arrays, Row
 from suite.runner.queue import Batch
 from suite.study.plan import Plan, sweeps
 from suite.study.trial import Trial
+from suite.worker.trial import Outcome
 
 LONG_SECONDS = 60
 

@@ -10,12 +10,12 @@ from typing import Any
 from distributed import WorkerPlugin, get_worker
 from distributed.comm import get_address_host
 
-from suite.measure.case import Outcome
 from suite.runner import provenance, sources
 from suite.runner.local import Pool, spawning
 from suite.runner.queue import Queue
 from suite.sides.needs import of_lines
 from suite.sides.verify import unmet
+from suite.worker.trial import Outcome
 
 IDLE_SECONDS = 10
 """A process that gets no work for this long ends, in case the command that sent the work was killed."""

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
-from suite.algorithms.recipe import Recipe
-from suite.algorithms.scorers import Scorer
-from suite.metrics import Metric, metric_of
 from suite.results.schema import RunFacts
 from suite.results.scores import OTHER_ROWS, Arrays, in_metric, with_built_in_scores, with_scores
 from suite.results.shards import Row
 from suite.study.plan import Plan
 from suite.study.trial import Trial
+from suite.worker.metrics import Metric, metric_of
+from suite.worker.recipe import Recipe
+from suite.worker.scorers import Scorer
 
 
 def settings_keys(plan: Plan) -> list[str]:

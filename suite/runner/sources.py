@@ -17,11 +17,11 @@ from typing import Any
 
 import cloudpickle
 
-from suite.algorithms.recipe import Recipe, named_modules
-from suite.errors import InputError
-from suite.runner import audit
-from suite.runner.audit import hash_of
 from suite.runner.provenance import digest
+from suite.worker import audit
+from suite.worker.audit import hash_of
+from suite.worker.errors import InputError
+from suite.worker.recipe import Recipe, named_modules
 
 OURS = {"suite", "sklearn", "numpy", "scipy", "pandas"}
 """Packages whose versions or code every row's key covers anyway, as it does Python's own."""

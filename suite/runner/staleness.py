@@ -14,16 +14,16 @@ from uuid import uuid4
 
 import numpy as np
 
-from suite.errors import InputError
-from suite.measure.case import Outcome
 from suite.results.shards import Arrays, Row
 from suite.runner import provenance, sources
-from suite.runner.audit import UNSTEADY, Opened, hash_of
 from suite.runner.chosen import with_choice
 from suite.runner.queue import Batch
 from suite.runner.store import Store
 from suite.study.plan import Plan
 from suite.study.trial import Trial
+from suite.worker.audit import UNSTEADY, Opened, hash_of
+from suite.worker.errors import InputError
+from suite.worker.trial import Outcome
 
 ROUNDING = 1e-9
 RANDOM_SPREAD = 3

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from time import monotonic
 
-from suite.errors import InputError
 from suite.results import folder as stored
 from suite.results import shards
 from suite.results.files import OutputFolder, locked
 from suite.results.schema import PENDING, Run, RunFacts, frame
 from suite.results.scores import same_metrics
+from suite.worker.errors import InputError
 
 SAVE_SECONDS = 0.25
 FILES = ["results.csv", "run.json"]

@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 import msgspec
 from joblib import cpu_count
 
-from suite.algorithms.recipe import Recipe
-from suite.measure.case import Outcome
 from suite.results.schema import PENDING, Run, RunFacts
 from suite.results.shards import Row
 from suite.runner import provenance, scoring, sources
@@ -26,6 +24,8 @@ from suite.runner.store import Store, open_store
 from suite.study.plan import Plan, sweeps
 from suite.study.spec import Study
 from suite.study.trial import Trial, as_json
+from suite.worker.recipe import Recipe
+from suite.worker.trial import Outcome
 
 if TYPE_CHECKING:
     from suite.runner.racing import Races
@@ -107,7 +107,7 @@ class _Recorder:
     """One for each of the plan's trials, replaced as the trial finishes."""
     store: Store
     inputs: Inputs
-    races: "Races | None"
+    races: Races | None
     show_progress: Callable[[Progress], None] | None
 
     def __post_init__(self) -> None:
@@ -158,7 +158,7 @@ def _starting_rows(plan: Plan, facts: RunFacts, store: Store, inputs: Inputs, ex
     return rows
 
 
-def _races(plan: Plan, rows: list[Row], facts: RunFacts, store: Store) -> "Races | None":
+def _races(plan: Plan, rows: list[Row], facts: RunFacts, store: Store) -> Races | None:
     if not any(each.race for each in sweeps(plan.study).values()):
         return None
 

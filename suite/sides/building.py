@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from suite.errors import InputError
 from suite.sides import uv
 from suite.sides.cache import cached, remove_unused
 from suite.sides.libraries import Libraries, holds_libraries, libraries_for, own_libraries
@@ -16,6 +15,7 @@ from suite.sides.needs import Needs, name_of, of_versions, parse
 from suite.sides.project import Project, build_project, share_ignored_data
 from suite.sides.side import SUITE, Side, SideSpec, installed_from, is_clfbench
 from suite.sides.verify import installed, versions_of
+from suite.worker.errors import InputError
 
 Notify = Callable[[str], None]
 

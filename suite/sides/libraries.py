@@ -19,11 +19,11 @@ from uuid import uuid4
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from suite.errors import InputError
 from suite.sides import uv
 from suite.sides.cache import cached, file_digest
 from suite.sides.needs import Needs, applies, name_of, parse
 from suite.sides.verify import fits, installed, local_path, unmet, versions_of
+from suite.worker.errors import InputError
 
 MEASURING = Needs(required=("scikit-learn",))
 """What a measurement imports, with its dependencies."""

@@ -9,8 +9,8 @@ from typing import Any
 from packaging.markers import Marker
 from packaging.utils import canonicalize_name
 
-from suite.errors import InputError
 from suite.sides.needs import Needs, of_lines, read_requirements
+from suite.worker.errors import InputError
 
 Table = dict[str, Any]
 

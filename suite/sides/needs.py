@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from suite.errors import InputError
+from suite.worker.errors import InputError
 
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[\s=]*(.*)")
@@ -31,7 +31,7 @@ class Needs:
     local: tuple[str, ...] = ()
     """Projects and wheels that are known only by their paths or addresses, each with any [extras]."""
 
-    def __or__(self, other: "Needs") -> "Needs":
+    def __or__(self, other: Needs) -> Needs:
         """Both. Where both pin a package, the first counts."""
         return Needs(
             required=tuple(dict.fromkeys(self.required + other.required)),
@@ -41,7 +41,7 @@ class Needs:
             local=tuple(dict.fromkeys(self.local + other.local)),
         )
 
-    def over(self, other: "Needs") -> "Needs":
+    def over(self, other: Needs) -> Needs:
         """Both, except that these pins replace any version that the other asks for."""
         required = tuple(_bare(parse(line)) if name_of(line) in self.pins else line for line in other.required)
         overrides = tuple(line for line in other.overrides if name_of(line) not in self.pins)

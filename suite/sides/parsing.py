@@ -10,13 +10,13 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from suite import git
-from suite.errors import InputError
 from suite.sides import uv
 from suite.sides.libraries import own_libraries
 from suite.sides.locks import index_options, read_needs
 from suite.sides.needs import Needs, is_exact, name_of, of_lines
 from suite.sides.side import SideSpec, installed_from
 from suite.sides.verify import installed
+from suite.worker.errors import InputError
 
 HERE = "the working tree"
 _BETWEEN_REQUIREMENTS = re.compile(r"(?<![@\s])[\s,]+(?=[A-Za-z])(?![^\[]*\])")

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from suite import git
-from suite.errors import InputError
 from suite.sides import repository, uv
 from suite.sides.cache import cached, file_digest
 from suite.sides.locks import index_options, optional_pins, read_needs, read_toml
 from suite.sides.needs import Needs, name_of, of_lines
 from suite.sides.verify import installed
+from suite.worker.errors import InputError
 
 INSTALLED_FROM = ["pyproject.toml", "uv.lock", "poetry.lock", "pylock.toml", "requirements.txt"]
 """The files whose packages are installed. Where two pin a package, the first counts."""

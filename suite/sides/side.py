@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from suite.errors import InputError
 from suite.sides.libraries import Libraries, own_libraries
 from suite.sides.locks import read_toml
 from suite.sides.needs import Needs, parse
 from suite.sides.project import PinPlace, Project
 from suite.sides.verify import installed, versions_of
+from suite.worker.errors import InputError
 
 SUITE = Path(__file__).resolve().parents[1]
 

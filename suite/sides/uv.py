@@ -10,8 +10,8 @@ from pathlib import Path
 from packaging.version import Version
 from uv import find_uv_bin
 
-from suite.errors import InputError
 from suite.sides.needs import Needs, parse
+from suite.worker.errors import InputError
 
 _CHANGING_VERSIONS = ("UV_OVERRIDE", "UV_CONSTRAINT", "UV_EXCLUDE")
 

@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from suite.data.catalogue import DATASETS
-from suite.data.spec import DatasetSpec
-from suite.data.table_files import find_tables
-from suite.errors import InputError, unknown
+from suite.datasets.spec import DatasetSpec
 from suite.results.schema import MAIN
+from suite.study.catalogue import DATASETS
 from suite.study.metrics import toml_hint, with_own_metrics
 from suite.study.spec import Study, Sweep
+from suite.tables.finding import find_tables
+from suite.worker.errors import InputError, unknown
 
 BUILTIN = Path(__file__).parent / "builtin"
 OWN_STUDY = "clfbench.toml"

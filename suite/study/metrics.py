@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from suite.errors import InputError, unknown
-from suite.metrics import METRICS, VARIANTS, Metric, column_of
 from suite.results import custom_metric
 from suite.results.custom_metric import CustomMetric, MetricSpec
 from suite.results.schema import DatasetFacts
 from suite.study.spec import Study, Sweep
+from suite.worker.errors import InputError, unknown
+from suite.worker.metrics import METRICS, VARIANTS, Metric, column_of
 
 
 def with_own_metrics(keys: dict[str, Any]) -> dict[str, Any]:

@@ -10,23 +10,23 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from suite.algorithms.catalogue import ALGORITHMS
-from suite.algorithms.recipe import Recipe
-from suite.data.catalogue import DATASETS, open_all, open_dataset
-from suite.data.dataset import UNPREPARED, Cut, Dataset, Shape, View
-from suite.data.folds import Design
-from suite.data.spec import DatasetSpec
-from suite.data.splits import Prepared
-from suite.errors import InputError, unknown
-from suite.measure.case import Settings, Skipped, require_fittable
-from suite.measure.split import Split
+from suite.datasets.dataset import UNPREPARED, Cut, Dataset, Shape, View
+from suite.datasets.folds import Design
+from suite.datasets.spec import DatasetSpec
+from suite.datasets.splits import Prepared
 from suite.results.custom_metric import CustomMetric
 from suite.results.schema import COLUMNS, MAIN, DatasetFacts, PartFacts
+from suite.study.catalogue import DATASETS, open_all, open_dataset
 from suite.study.metrics import custom_metrics, metric_for, try_out_all
 from suite.study.recipes import recipes, untuned
 from suite.study.searches import with_searches
 from suite.study.spec import Study, Sweep
 from suite.study.trial import Trial, as_json, size_of
+from suite.worker.algorithms.catalogue import ALGORITHMS
+from suite.worker.errors import InputError, unknown
+from suite.worker.recipe import Recipe
+from suite.worker.split import Split
+from suite.worker.trial import Settings, Skipped, require_fittable
 
 SPLITTING_KEYS = ("splits", "repeats", "test_size", "seed")
 MOST_TRIALS = 1_000_000

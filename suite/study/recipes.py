@@ -8,10 +8,10 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 
-from suite.algorithms.catalogue import ALGORITHMS
-from suite.algorithms.recipe import Recipe, as_argument, build, named_modules
-from suite.errors import InputError, unknown
 from suite.study.spec import AlgorithmSpec, Sweep
+from suite.worker.algorithms.catalogue import ALGORITHMS
+from suite.worker.errors import InputError, unknown
+from suite.worker.recipe import Recipe, as_argument, build, named_modules
 
 
 def recipes(name: str, sweep: Sweep, folder: str, imports: bool = True) -> Iterator[tuple[dict[str, Any], Recipe]]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 
-from suite.data.dataset import Cut, Dataset
+from suite.datasets.dataset import Cut, Dataset
 from suite.study.trial import Trial
 
 

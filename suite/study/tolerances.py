@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from suite.metrics import column_of
+from suite.worker.metrics import column_of
 
 Allowance = Annotated[float, Meta(ge=0)]
 

@@ -6,11 +6,11 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from suite.algorithms.catalogue import Algorithm
-from suite.algorithms.recipe import Recipe
-from suite.data.dataset import Cut
-from suite.measure.case import Settings
+from suite.datasets.dataset import Cut
 from suite.results.schema import Case
+from suite.worker.algorithms.catalogue import Algorithm
+from suite.worker.recipe import Recipe
+from suite.worker.trial import Settings
 
 _USERS_ALGORITHM = Algorithm("", "", seconds=10)
 
@@ -48,11 +48,11 @@ class Trial:
         if "best_place" not in row:
             return json.loads(row.get("best_params", "{}"))
 
-        from suite.measure.tuning import candidates
+        from suite.worker.tuning import candidates
 
         return candidates(self.recipe, self.cut.design.seed_of(self.split))[row["best_place"]]
 
-    def settled(self, row: dict[str, Any]) -> "Trial":
+    def settled(self, row: dict[str, Any]) -> Trial:
         """This trial without a search, and with the parameters that its row says the search chose."""
         params = self.recipe.params | self.choice(row)
         return replace(self, recipe=replace(self.recipe, params=params, grid=[]), cut=replace(self.cut, inner_splits=0))

@@ -16,8 +16,8 @@ import psutil
 from asv_runner.benchmarks.mark import SkipNotImplemented
 from asv_runner.discovery import disc_benchmarks, update_sys_path
 
-from suite.measure.memory import added_bytes
 from suite.results.tracked import LEAST_SAMPLES
+from suite.worker.memory import added_bytes
 
 
 @dataclass(frozen=True, eq=False)

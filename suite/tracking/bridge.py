@@ -13,9 +13,8 @@ from asv_runner.benchmarks.mark import SkipNotImplemented
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
-from suite.compare.rows import compare_rows
-from suite.compare.verdicts import REGRESSIONS, Verdict
-from suite.metrics import METRICS
+from suite.check.rows import compare_rows
+from suite.check.verdicts import REGRESSIONS, Verdict
 from suite.results import tracked
 from suite.results.pytest_benchmark import SECTION
 from suite.results.schema import FORMAT, MAIN, MetricFacts
@@ -24,6 +23,7 @@ from suite.study.load import study_around
 from suite.study.plan import dataset_facts
 from suite.study.spec import Study
 from suite.tracking.benchmarks import Measurement, discover
+from suite.worker.metrics import METRICS
 
 TIMINGS = pytest.StashKey[list["Timing"]]()
 STUDY = pytest.StashKey[Study]()

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from suite.measure.answers import score_of
-from suite.measure.model import seed_globals
-from suite.measure.split import Split
-from suite.measure.tuning import tune
-from suite.metrics import Metric, metric_of
 from suite.results.schema import MetricFacts
 from suite.results.tracked import error_of
 from suite.study.load import load_study
 from suite.study.spec import Study
 from suite.tracking.study_cases import StudyCases
+from suite.worker.answers import score_of
+from suite.worker.metrics import Metric, metric_of
+from suite.worker.model import seed_globals
+from suite.worker.split import Split
+from suite.worker.tuning import tune
 
 StudySource = str | Path | dict[str, Any]
 

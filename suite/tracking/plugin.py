@@ -9,12 +9,12 @@ from asv import util
 from asv.console import log
 from asv.environment import Environment
 
-from suite.errors import InputError
 from suite.sides import uv
 from suite.sides.locks import index_options
 from suite.sides.needs import Needs
 from suite.sides.project import build_packages, local_projects, needs_of
 from suite.tracking.checkout import import_folders, matrix_needs
+from suite.worker.errors import InputError
 
 
 class Pinned(Environment):

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from suite.metrics import METRICS
 from suite.results import custom_metric, tracked
 from suite.results.schema import MetricFacts
 from suite.runner.provenance import digest
 from suite.study.metrics import named_metrics
 from suite.study.spec import Study
 from suite.tracking.cases import StudySource, study_of
+from suite.worker.metrics import METRICS
 
 
 def track_metrics(benchmarks: type, study: StudySource) -> None:

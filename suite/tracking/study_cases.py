@@ -16,21 +16,21 @@ import cloudpickle
 from msgspec import structs
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from suite.algorithms.recipe import Recipe
-from suite.errors import InputError
-from suite.measure import case as measuring
-from suite.measure.split import Split
-from suite.metrics import METRICS, Metric, column_of
 from suite.results import custom_metric
-from suite.runner import work
-from suite.runner.forking import is_safe_before_forking
-from suite.runner.side_work import import_trouble
 from suite.study.metrics import custom_metrics
 from suite.study.plan import make_plan, open_datasets
 from suite.study.recipes import recipes
 from suite.study.spec import Study
 from suite.study.trial import Trial
 from suite.tracking import checkout
+from suite.worker import trial as measuring
+from suite.worker import work
+from suite.worker.child import is_safe_before_forking
+from suite.worker.errors import InputError
+from suite.worker.metrics import METRICS, Metric, column_of
+from suite.worker.recipe import Recipe
+from suite.worker.side_work import import_trouble
+from suite.worker.split import Split
 
 CaseKey = tuple[str, str, int, int]
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from suite.metrics import METRICS, Answers, tally
 from suite.results.schema import MAIN, DatasetFacts, PartFacts, Run, RunFacts, frame
+from suite.worker.metrics import METRICS, Answers, tally
 
 ROW = {"part": MAIN, "dataset": "d", "n_features": 4, "n_samples": 1600, "n_test": 400, "split": 0, "status": "ok"}
 

@@ -13,8 +13,8 @@ from suite.analysis.intervals import binomial, single_split_range
 from suite.analysis.paired import Gap
 from suite.analysis.ranking import rankings
 from suite.analysis.scaling import exponent, pareto
-from suite.metrics import METRICS, Answers, tally
 from suite.results.schema import DatasetFacts
+from suite.worker.metrics import METRICS, Answers, tally
 
 A, B = np.array([0.91, 0.87, 0.93, 0.88, 0.90]), np.array([0.86, 0.86, 0.87, 0.88, 0.83])
 

@@ -10,10 +10,10 @@ import pytest
 from typer.testing import CliRunner
 
 import suite
-from suite.algorithms.catalogue import ALGORITHMS
 from suite.cli.commands import app
-from suite.data.catalogue import DATASETS
-from suite.errors import InputError
+from suite.study.catalogue import DATASETS
+from suite.worker.algorithms.catalogue import ALGORITHMS
+from suite.worker.errors import InputError
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from suite.errors import InputError
 from suite.report import write_report
 from suite.report.document import Table
 from suite.report.latex import as_latex
 from suite.results.schema import COLUMNS, HISTORY, MAIN, PENDING, DatasetFacts, PartFacts, Run, RunFacts, frame
+from suite.worker.errors import InputError
 
 
 def names(folder):

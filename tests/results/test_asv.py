@@ -8,10 +8,10 @@ import pytest
 from asv.results import Results
 from asv.runner import BenchmarkResult
 
-from suite.compare.history import review
-from suite.errors import InputError
+from suite.history.review import review
 from suite.results import asv
 from suite.results.tracked import AXES
+from suite.worker.errors import InputError
 
 GRID = [["'knn'"], ["'wine'"], ["2", "4", "8"], ["100"]]
 ERROR, FIT = "classifiers.Score.track_accuracy_error", "classifiers.Fit.time_fit"

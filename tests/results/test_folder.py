@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import suite
-from suite.errors import InputError
 from suite.report import write_report
 from suite.results import shards
 from suite.results.baseline import baseline_of, read_baseline
 from suite.results.files import csv_bytes, unprotected
+from suite.worker.errors import InputError
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 """Written by the first release. Never regenerate it: every later release must open it as it is."""

@@ -8,9 +8,9 @@ from msgspec import structs
 from sklearn.metrics import fbeta_score, make_scorer
 
 import suite
-from suite.errors import InputError
 from suite.results.merging import merge
 from suite.results.schema import PENDING, TRIAL
+from suite.worker.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(80, 2))
 Y = (X[:, 0] + np.random.default_rng(1).normal(size=80) > 0).astype(int)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from suite.errors import InputError
 from suite.results import pytest_benchmark
+from suite.worker.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from sklearn import metrics
 
 import suite
-from suite.errors import InputError
 from suite.results.rescoring import ranked_by
 from suite.results.schema import Run
+from suite.worker.errors import InputError
 
 FORMAT_1 = Path(__file__).parent / "format_1" / "run"
 

@@ -8,9 +8,9 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 import suite
-from suite.errors import InputError
 from suite.results import shards
 from suite.runner import provenance
+from suite.worker.errors import InputError
 
 pytestmark = pytest.mark.slow
 

@@ -1,7 +1,7 @@
-from suite.measure.case import Outcome
 from suite.runner.queue import Queue
 from suite.study.load import load_study
 from suite.study.plan import make_plan
+from suite.worker.trial import Outcome
 
 
 def queue():

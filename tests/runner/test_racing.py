@@ -9,13 +9,13 @@ import suite
 from suite.analysis.cases import parts
 from suite.analysis.race import NOT_NEEDED
 from suite.analysis.ranking import rankings
-from suite.measure.case import Outcome
 from suite.results.schema import PENDING
 from suite.runner.local import Local
 from suite.runner.racing import worth_racing
 from suite.runner.sweep import sweep, sweep_on
 from suite.study.load import load_study
 from suite.study.plan import make_plan
+from suite.worker.trial import Outcome
 
 ALGORITHMS = ["knn", "tree", "naive_bayes", "lda", "svc", "majority"]
 MOONS = {"dataset": {"moons": {"data": make_moons(700, noise=0.25, random_state=0)}}, "algorithms": ALGORITHMS}

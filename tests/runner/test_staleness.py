@@ -11,13 +11,13 @@ from sklearn.datasets import make_moons
 from sklearn.dummy import DummyClassifier
 
 import suite
-from suite.data import catalogue
 from suite.runner import local, staleness, sweep
-from suite.runner.audit import ABSENT, UNSTEADY, Audit, Opened, hash_of
 from suite.runner.process import Process
 from suite.runner.store import Store
+from suite.study import catalogue
 from suite.study.load import load_study
 from suite.study.plan import make_plan
+from suite.worker.audit import ABSENT, UNSTEADY, Audit, Opened, hash_of
 
 MODEL = """
 import os, pathlib

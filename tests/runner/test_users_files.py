@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import suite
-from suite.errors import InputError
 from suite.results import files
 from suite.results.files import locked, write_report_files
+from suite.worker.errors import InputError
 
 SMALL = {"algorithms": ["tree"], "datasets": ["noisy"], "samples": [60], "splits": 2, "extras": [], "workers": 1}
 REPORT = {"index.html": b"page", "report.md": b"text", "figures/a.svg": b"figure"}

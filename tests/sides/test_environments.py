@@ -7,9 +7,9 @@ import sysconfig
 
 import pytest
 
-from suite.errors import InputError
 from suite.sides import uv
 from suite.sides.needs import Needs
+from suite.worker.errors import InputError
 from tests.scratch import CASE, MODELS, define, found, kinds, summary
 
 pytestmark = pytest.mark.slow

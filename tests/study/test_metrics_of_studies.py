@@ -14,13 +14,13 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 import suite
-from suite.algorithms.labels import typed_labels
-from suite.errors import InputError
 from suite.results.rescoring import ranked_by
 from suite.results.schema import MetricFacts
 from suite.runner import scoring
 from suite.study.load import load_study
 from suite.study.plan import make_plan
+from suite.worker.errors import InputError
+from suite.worker.labels import typed_labels
 
 QUICK = {"splits": 2, "workers": 1, "scale": False, "report": False}
 COSTS = """

@@ -1,8 +1,8 @@
 import pytest
 
-from suite.errors import InputError
 from suite.study.load import load_study
 from suite.study.plan import make_plan
+from suite.worker.errors import InputError
 
 WINE = 'datasets = ["wine"]\n'
 

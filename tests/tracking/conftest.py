@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from suite.scaffold.writing import init
+from suite.tracking.scaffold.writing import init
 
 STUDY = """
 algorithms = ["tree", "mine"]

@@ -14,11 +14,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import suite
 from benchmarks import classifiers, grid, search
-from suite.algorithms import importing
-from suite.errors import InputError
-from suite.measure.split import Split
 from suite.results import tracked
 from suite.tracking import cases
+from suite.worker import recipe as importing
+from suite.worker.errors import InputError
+from suite.worker.split import Split
 
 CASE = ("mine", "table", 2, 40)
 MODEL = """

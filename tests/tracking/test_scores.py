@@ -5,7 +5,7 @@ import json
 import pytest
 
 import suite
-from suite.compare.history import review
+from suite.history.review import review
 from suite.results import pytest_benchmark
 from suite.tracking import history
 

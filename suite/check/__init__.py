@@ -1,0 +1,1 @@
+"""From two sides to verdicts, with their causes."""

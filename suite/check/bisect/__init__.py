@@ -1,0 +1,1 @@
+"""Finding the commit, package, release or Python at which a regression began."""

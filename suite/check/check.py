@@ -1,0 +1,189 @@
+"""A check from start to finish."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from joblib import cpu_count
+
+from suite.check.bisect.locating import bisect
+from suite.check.bisect.steps import require_steps
+from suite.check.causes import explained
+from suite.check.ingredients import ingredients, unused
+from suite.check.sampling import compare_costs
+from suite.check.scoring import compare_scores, with_killed_rerun
+from suite.check.starting import runner_on, study_on, survey
+from suite.check.timing import Timer, together
+from suite.check.verdicts import CheckResult, worst_first
+from suite.results.baseline import Baseline, baseline_of, read_baseline, rows_of, rows_of_baseline
+from suite.results.custom_metric import CustomMetric
+from suite.results.folder import load
+from suite.results.rescoring import with_metric
+from suite.results.shards import Row
+from suite.runner.on_side import SideRunner
+from suite.sides.building import build_sides
+from suite.sides.parsing import parse_sides
+from suite.sides.side import SideSpec
+from suite.study.metrics import custom_metrics, named_metrics
+from suite.study.plan import open_datasets, sweeps
+from suite.study.spec import Study
+from suite.worker.algorithms.catalogue import ALGORITHMS
+from suite.worker.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """A side's scores, whether they were stored or have just been measured."""
+
+    label: str
+    baseline: Baseline
+    rows: list[Row]
+
+
+def check(
+    study: Study,
+    base: str,
+    head: str | None = None,
+    *,
+    scores_only: bool = False,
+    strict: bool = False,
+    bisecting: bool = False,
+    notify: Callable[[str], None] = lambda message: None,
+) -> CheckResult:
+    """Compares the head with the base. Both are written as for --base and --head; the head defaults to this folder."""
+    _require_known_algorithms(study)
+    own, named, custom = _own_algorithms(study), named_metrics(study), custom_metrics(study)
+    scored: dict[str, _Scored] = {}
+    specs: dict[str, SideSpec] = {}
+    for role, asked in zip(("base", "head"), parse_sides(base, head, Path(study.folder), bool(own)), strict=True):
+        if isinstance(asked, Path):
+            scored[role] = _stored(asked, named, custom)
+        else:
+            specs[role] = asked
+    if bisecting:
+        require_steps(list(specs.values()))
+
+    with _started(list(specs.values()), study, notify) as live:
+        if live:
+            notify(f"Scoring {len(live[-1].plan.trials)} fits a side")
+        scored.update(zip(specs, together(_measured, live, live), strict=True))
+        old, new = scored["base"], scored["head"]
+        _require_same_data(old.baseline, new.baseline)
+        verdicts = compare_scores(old.rows, new.rows, study, custom)
+        if len(live) == 2:
+            timer = Timer(live[0], live[1])
+            if not scores_only:
+                costs = {one.case: timer.costs_of(one.case) for one in verdicts if one.compared}
+                verdicts += compare_costs(costs, timer.measure, timer.restart, study.check, notify)
+            verdicts = explained(verdicts, live[0], live[1], timer, notify)
+            if bisecting:
+                verdicts = bisect(verdicts, live[0], live[1], study, notify)
+
+    untimed = ""
+    if scores_only:
+        untimed = "--scores-only"
+    elif len(live) < 2:
+        untimed = "a side is stored"
+    return CheckResult(
+        study.name,
+        old.label,
+        new.label,
+        worst_first(verdicts),
+        strict,
+        untimed,
+        never_ran=_never_ran(own, [*new.rows, *old.rows], live),
+        unused=unused(live),
+        ingredients=ingredients(old.baseline.versions, new.baseline.versions, live),
+        rows={"base": old.rows, "head": new.rows},
+    )
+
+
+@contextmanager
+def _started(specs: list[SideSpec], study: Study, notify: Callable[[str], None]) -> Iterator[list[SideRunner]]:
+    """Builds and starts the sides, and ends their processes afterwards."""
+    sides = build_sides(specs, notify)
+    if not sides:
+        yield []
+        return
+    datasets = open_datasets(study, *(study_on(study, side) for side in sides))
+    workers = max(cpu_count() // study.threads // len(sides), 1)
+    with ExitStack() as stack:
+        live = [stack.enter_context(closing(runner_on(side, study, datasets, workers))) for side in sides]
+        together(lambda runner: survey(runner, study), live, live)
+        yield live
+
+
+def _measured(runner: SideRunner) -> _Scored:
+    run = runner.rows()
+    return _Scored(runner.side.label, baseline_of(run), with_killed_rerun(rows_of(run), runner))
+
+
+def _stored(path: Path, named: list[str], custom: dict[str, CustomMetric]) -> _Scored:
+    """A baseline file or a run's folder. A run's predictions are scored by the metrics as they are defined now."""
+    if not path.is_dir():
+        baseline = read_baseline(path)
+        return _Scored(str(path), baseline, rows_of_baseline(baseline, named))
+    run = load(path)
+    if run.facts.partial:
+        raise InputError(f"{path} is a partial run, so it cannot be a side. Finish it first.")
+    for name, metric in custom.items():
+        run = with_metric(run, name, metric)
+    return _Scored(str(path), baseline_of(run), rows_of(run))
+
+
+def _require_known_algorithms(study: Study) -> None:
+    known = list(ALGORITHMS)
+    for sweep in sweeps(study).values():
+        known += [name for name in sweep.algorithm if name not in known]
+    for name in study.check.algorithm:
+        if name not in known:
+            raise unknown("algorithm under [check.algorithm]", name, known)
+
+
+def _own_algorithms(study: Study) -> list[str]:
+    """Those of the study's algorithms that are not built in."""
+    own = []
+    for sweep in sweeps(study).values():
+        for name in sweep.names:
+            spec = sweep.algorithm.get(name)
+            if spec and (spec.saved or (spec.estimator or name) not in list(ALGORITHMS)):
+                own.append(name)
+    return own
+
+
+def _never_ran(own: list[str], rows: list[Row], live: list[SideRunner]) -> dict[str, str]:
+    """The user's algorithms that finished no trial on either side, each with its first reason."""
+    reasons: dict[str, str] = {}
+    for row in rows:
+        reasons.setdefault(row["algorithm"], row.get("reason", ""))
+    for runner in live:
+        for (_, name), trouble in runner.by_algorithm(runner.found.troubles).items():
+            reasons.setdefault(name, f"there is no {trouble.absent}")
+    ran = {row["algorithm"] for row in rows if row["status"] == "ok"}
+    return {name: reasons[name] for name in own if name in reasons and name not in ran}
+
+
+def _require_same_data(base: Baseline, head: Baseline) -> None:
+    def refuse(what: str) -> InputError:
+        return InputError(f"The two sides cannot be compared: their data differ ({what}). Run both on one study.")
+
+    for name in sorted(base.checksums.keys() & head.checksums.keys()):
+        if base.checksums[name] != head.checksums[name]:
+            advice = 'If only its split has changed since clfbench 0.1, split = "random" brings the old one back.'
+            raise InputError(f"{refuse(f'the checksum of {name}')} {advice}")
+    for name in sorted(base.metrics.keys() & head.metrics.keys()):
+        if base.metrics[name].digest != head.metrics[name].digest:
+            raise InputError(
+                f"The two sides cannot be compared: the metric {name} has changed since a baseline was saved. "
+                "Save the baseline again, or compare with a run's folder, whose predictions can be scored anew."
+            )
+    for part in base.splitting.keys() & head.splitting.keys():
+        before, after = base.splitting[part], head.splitting[part]
+        for key in before.keys() & after.keys():
+            if before[key] != after[key]:
+                raise refuse(f"{key} is {before[key]} and {after[key]}")
+    labels = {(entry.case, entry.split): entry.labels for entry in base.entries if entry.labels}
+    for entry in head.entries:
+        if entry.labels and labels.get((entry.case, entry.split), entry.labels) != entry.labels:
+            raise refuse(f"the test rows of {entry.dataset}")

@@ -1,1 +1,0 @@
-"""Datasets: generators, tables, their splits and their preparation."""

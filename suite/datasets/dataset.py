@@ -1,0 +1,83 @@
+"""The interface of a dataset, generated or read, and the rows that it gives for one split."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from suite.datasets.folds import Design, Strata
+from suite.results.schema import DatasetFacts, Scheme
+from suite.worker.prepare import Words
+
+View = Literal["scaled", "unscaled", "raw", "whole"]
+"""`raw` is the table's usable columns as they were read. `whole` has the dropped ones too, for a saved model."""
+UNPREPARED = {"raw", "whole"}
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Which rows and columns of a dataset a trial sees, and in what form."""
+
+    design: Design
+    index: int
+    size: int | None
+    """Training rows; None for all of a table's."""
+    dimension: int | None
+    view: View = "scaled"
+    inner_splits: int = 0
+    """The folds of a search, if there is one."""
+    all_rows: bool = False
+    """Train on a table's every row, for a model to keep. The test rows are then among them."""
+
+
+class Shape(NamedTuple):
+    """A size and dimension to cut, and the numbers that results report for them."""
+
+    size: int | None
+    dimension: int | None
+    n_samples: int
+    n_features: int
+
+
+class Subset(NamedTuple):
+    """The training, test or dev rows of a split."""
+
+    values: Any
+    """Numbers and category codes with NaN for missing; in the raw view, a DataFrame."""
+    labels: np.ndarray
+    positions: np.ndarray | None = None
+    """Where they stand among a table's data rows."""
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A split's rows before they are prepared."""
+
+    train: Subset
+    test: Subset
+    dev: Subset | None
+    strata: Strata
+    """The labels, groups and times of the training rows, for a search's inner folds."""
+    origins: np.ndarray
+    """For each column of the values, which of the dataset's own columns it came from."""
+    categorical: tuple[int, ...] = ()
+    texts: dict[int, Words] = field(default_factory=dict)
+
+
+class Dataset(Protocol):
+    @property
+    def facts(self) -> DatasetFacts: ...
+
+    @property
+    def only_raw(self) -> str:
+        """Why its rows cannot be prepared, if they cannot."""
+
+    def scheme(self, design: Design) -> Scheme: ...
+
+    def count(self, design: Design) -> int:
+        """How many splits there are."""
+
+    def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
+        """The distinct cases, smallest first."""
+
+    def partition(self, cut: Cut) -> Partition: ...

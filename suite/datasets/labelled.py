@@ -1,0 +1,51 @@
+"""A table as it was read, whether from a file, from memory or from a paper."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+    from suite.tables.reading.column_format import ColumnFormat
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledTable:
+    """The rows that have a label, in typed columns. Nothing is imputed, scaled or otherwise learnt across rows."""
+
+    features: pd.DataFrame
+    """Columns of float64, category or datetime64."""
+    labels: pd.Series
+    """As text."""
+    test: np.ndarray | None = None
+    """The positions of a fixed test set: a test file's rows, or a paper's."""
+    dev: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+
+    # Of a user's table:
+    positions: np.ndarray | None = None
+    """Each row's position among the data rows, counted on through several files."""
+    unlabelled: int = 0
+    """How many rows were left out for having no label."""
+    header: tuple[str, ...] = ()
+    """A file's columns in order, with the target among them."""
+    formats: dict[str, ColumnFormat] = field(default_factory=dict)
+    """How each feature was written."""
+    index: dict[str, pd.Series] = field(default_factory=dict)
+    """The levels of a DataFrame's index. They can tie rows together, and are never learnt from."""
+    given_labels: dict[str, Any] = field(default_factory=dict)
+    """For data in memory, each label as it stands in y."""
+
+    # Of a built-in table:
+    classes: list[str] | None = None
+    """In the order of their numbers, where that is not the sorted one."""
+    positive: str | None = None
+    groups: np.ndarray | None = None
+    """Rows with the same value describe the same thing, so no split may separate them."""
+    dropped: dict[str, str] | None = None
+    """The source's columns that were left out, each with the reason. None where that is still to be decided."""
+    source: str = ""
+    credit: str = ""

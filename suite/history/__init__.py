@@ -1,0 +1,1 @@
+"""From asv's results to the steps and drifts along a history."""

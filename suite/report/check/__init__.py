@@ -1,0 +1,1 @@
+"""A check's verdicts as sentences, files and a page."""

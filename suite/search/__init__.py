@@ -1,6 +1,0 @@
-"""A grid search with GridSearchCV's answers, which shares work between candidates wherever that is exact."""
-
-from suite.search.grid import GridSearch
-from suite.search.scorer import MetricScorer
-
-__all__ = ["GridSearch", "MetricScorer"]

@@ -1,0 +1,207 @@
+"""CSV, TSV and space-separated text."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice, takewhile, tee, zip_longest
+
+import numpy as np
+import pandas as pd
+
+from suite.tables.reading.body import find_body, name_columns
+from suite.tables.reading.cells import Cells, distinct, is_text, to_column, to_text
+from suite.tables.reading.dialect import GAP, LINE, Dialect, find_dialect
+from suite.tables.reading.header import SAMPLE_ROWS, Head, find_head, first_rows, usual_width
+from suite.tables.reading.layout import NO_HEADER, Layout
+from suite.tables.reading.limits import check_shape
+from suite.tables.reading.spellings import PLAIN, TRUTH, decimal_mark, is_missing
+from suite.worker.errors import InputError
+
+ZERO_PADDED = re.compile(r"0\d+$")
+EXCEL_HINT = re.compile(r'"?sep=([^\w"\n])"?\n')
+
+
+class UnclosedQuote(InputError):
+    """A stray quote, which a lenient parser would let swallow the rows below it."""
+
+
+def read_delimited(text: str, target: str | int, layout: Layout) -> Cells:
+    text, dialect = _in_dialect(text, layout)
+    try:
+        return _read(text, dialect, target, layout)
+    except UnclosedQuote:
+        if dialect.separator != "\t":  # only TSV is often written with no quoting at all
+            raise
+        return _read(text, replace(dialect, quote=None), target, layout)
+
+
+def _in_dialect(text: str, layout: Layout) -> tuple[str, Dialect]:
+    """The text as its dialect reads it. Lines known to be above the header are blank, so as not to mislead."""
+    hint = EXCEL_HINT.match(text)
+    if layout.header in (None, NO_HEADER):
+        # The last comment may be the header, and a comment's "# " does not begin a value such as #ff0000.
+        above = len(list(takewhile(re.compile(r"#+[\s%]").match, _lines(text)))) - 1
+    else:
+        above = min(int(str(layout.header)) - 1, text.count("\n"))
+    if above > 0:
+        text = "\n" * above + _below(text, above)
+    dialect = find_dialect(text, layout.separator or (hint[1] if hint else None))
+    if dialect.separator in (" ", GAP):
+        text = "\n".join(map(str.strip, text.split("\n")))
+    if dialect.separator == GAP:
+        return re.sub(r"[ \t]{2,}", "\t", text), replace(dialect, separator="\t")
+    if dialect.separator == " ":
+        text = text.replace("\t", " ")
+    return text, dialect
+
+
+def _read(text: str, dialect: Dialect, target: str | int, layout: Layout) -> Cells:
+    rows = first_rows(_records(text, dialect))
+    head = find_head(rows, target, layout.header, "line")
+    sample = [row for line, row in rows.items() if line >= head.start]
+    head, width = _align(head, sample, dialect)
+    named = max((count for count, name in enumerate(head.names, 1) if name), default=width)
+    needed = named if dialect.separator == " " else min(named, usual_width(sample))
+    last_line = text.count("\n") if text.endswith("\n") else text.count("\n") + 1
+    lines = pd.RangeIndex(head.start, last_line + 1)
+
+    def parse(widest: int) -> tuple[bytes, pd.DataFrame]:
+        check_shape(len(lines), widest)
+        # A first row of full width, or pandas would take the width from the data.
+        data = (dialect.separator.join(map(str, range(widest))) + "\n" + _below(text, head.start - 1)).encode()
+        return data, _grid(data, dialect, sample, decimal)
+
+    # Whoever writes decimal commas has to separate with something else, so among commas 1,234 is a thousand.
+    decimal = layout.decimal or decimal_mark(set(chain(*sample))) or ("." if dialect.separator == "," else None)
+    try:
+        data, grid = parse(max(width, *map(len, sample)))
+        is_regular = len(grid) == len(lines) and not grid[needed - 1].hasnans
+        widths = pd.Series(needed, lines) if is_regular else _widths(text, dialect).loc[head.start :]
+    except pd.errors.ParserError:  # an open quote, or a row longer than any in the sample
+        widths = _widths(text, dialect).loc[head.start :]
+        data, grid = parse(max(width, widths.max()))
+    if decimal is None:
+        texts = (distinct(column)[:SAMPLE_ROWS] for _, column in grid.items() if is_text(column))
+        if (decimal := decimal_mark(chain(*texts))) == ",":  # first seen below the sample
+            grid = _grid(data, dialect, sample, decimal)
+    names, position = name_columns(head.names, grid.iloc[:, :width], target)
+    if grid[position].dtype == float and (grid[position] % 1 > 0).any():  # as labels, 3.1 and 3.10 differ
+        grid[position] = to_text(_read_csv(data, dialect, usecols=[position], dtype=object)[position])
+
+    body = find_body(head, grid.set_axis(widths.index), position, "line")
+    if grid.shape[1] > width and len(long := body.frame.iloc[:, width:].dropna(how="all")):
+        raise InputError(
+            f"Line {long.index[0]} has more cells than the table's {width} columns. "
+            "Put quotes around cells that hold the separator, or give --separator or --header."
+        )
+    short = widths.index[widths < needed].intersection(body.frame.index)
+    notes = body.notes + _short_rows(short, needed, dialect)
+    return Cells(body.frame[list(names)].rename(columns=names), "line", decimal, notes)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in LINE.finditer(text))
+
+
+def _below(text: str, lines: int) -> str:
+    return text[sum(map(len, islice(_lines(text), lines))) :]
+
+
+def _records(text: str, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line and its cells, then a blank row, into which a quote left open at the end runs on."""
+    marks: dict = {"delimiter": dialect.separator, "quotechar": dialect.quote, "escapechar": dialect.escape}
+    lines, again = tee(chain(_lines(text), ["\n"]))
+    reader = csv.reader(lines, skipinitialspace=True, **marks)
+    start = 0
+    try:
+        for row in reader:
+            if len(spanned := list(islice(again, reader.line_num - start))) > 1:
+                list(csv.reader(spanned, skipinitialspace=True, strict=True, **marks))
+            yield start + 1, row
+            start = reader.line_num
+    except csv.Error:
+        if len(next(_lines(_below(text, start)))) > csv.field_size_limit():
+            raise InputError(f"Line {start + 1} has a cell of over {csv.field_size_limit():,} characters.") from None
+        raise UnclosedQuote(
+            f"Line {start + 1} opens a quote that is not closed at the end of its cell. Close or remove it."
+        ) from None
+
+
+def _widths(text: str, dialect: Dialect) -> pd.Series:
+    """Each row's number of cells, by its first line. pandas tells neither, and this pass is slower than pandas."""
+    shapes = np.fromiter(((line, len(row)) for line, row in _records(text, dialect)), dtype=(np.int64, 2))[:-1]
+    return pd.Series(shapes[:, 1], shapes[:, 0])
+
+
+def _align(head: Head, sample: list[list[str]], dialect: Dialect) -> tuple[Head, int]:
+    """Put the names over their columns, and count the columns."""
+    width = usual_width(sample)
+    names = head.names
+    if dialect.separator == " " and names[:1] == ["#"] and len(names) == width + 1:  # as numpy.savetxt writes it
+        names = names[1:]
+    if names and len(names) == width - 1 and all(row[-1] for row in sample if len(row) == width):
+        firsts = [row[0] for row in sample]
+        if len(set(firsts)) == len(firsts):  # as R writes row names
+            names = ["", *names]
+    return replace(head, names=names), len(names) or width
+
+
+def _grid(data: bytes, dialect: Dialect, sample: list[list[str]], decimal: str | None) -> pd.DataFrame:
+    """Columns of plain numbers as numbers, and all others as text."""
+    mark = decimal or "."
+    texts = {
+        position: _text_dtype(cells, len(sample))
+        for position, cells in enumerate(map(set, zip_longest(*sample, fillvalue="")))
+        if not all(is_missing(cell) or (PLAIN[mark].fullmatch(cell) and not ZERO_PADDED.match(cell)) for cell in cells)
+    }
+    missing = sorted({"", "NA", "?", *filter(is_missing, set(chain(*sample)))})
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        grid = _read_csv(
+            data,
+            dialect,
+            dtype=texts,
+            decimal="." if mark == dialect.separator else mark,
+            na_values={position: missing for position in range(max(map(len, sample))) if position not in texts},
+        )
+    # pandas types a long file in pieces, so a column with a late word is part numbers, part text.
+    if mixed := [position for position in grid if position not in texts and grid[position].dtype.kind not in "iuf"]:
+        grid[mixed] = _read_csv(data, dialect, usecols=mixed, dtype=object)
+    columns = {position: to_text(cells) if position in texts else to_column(cells) for position, cells in grid.items()}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _text_dtype(cells: set[str], rows: int) -> str:
+    """Categories parse fastest where cells repeat. But if none is a word, pandas converts them, and 01 becomes 1."""
+    has_word = any(cell[:1].isalpha() and not is_missing(cell) and cell.lower() not in TRUTH for cell in cells)
+    return "category" if has_word and 4 * len(cells) < rows else "object"
+
+
+def _read_csv(data: bytes, dialect: Dialect, **options: object) -> pd.DataFrame:
+    frame = pd.read_csv(
+        io.BytesIO(data),
+        sep=dialect.separator,
+        quotechar=dialect.quote,
+        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+        escapechar=dialect.escape,
+        index_col=False,
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        **options,
+    )
+    return frame.rename(columns=int)
+
+
+def _short_rows(short: pd.Index, needed: int, dialect: Dialect) -> tuple[str, ...]:
+    """A note on the rows that end early, if any do."""
+    if short.empty:
+        return ()
+    if dialect.separator == " ":
+        raise InputError(
+            f"Line {short[0]} has fewer cells than the table's {needed} columns, and spaces do not show which are "
+            "missing. Write ? for a missing value, or give --separator or --header."
+        )
+    return (f"Rows that end early: {len(short):,}, first on line {short[0]}. Their last cells count as missing.",)
