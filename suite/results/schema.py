@@ -42,6 +42,7 @@ COLUMNS: dict[str, type] = {
     "memory_bytes": float,
     "predict_memory_bytes": float,
     "threads": int,  # 1, or empty if other threads or processes did some of the timed work
+    "caveat": str,  # a Caveat, or empty
     "best_params": str,  # JSON: what a search chose
     "cv_score": float,  # the part's metric for that choice, on the inner folds
     "search_seconds": float,

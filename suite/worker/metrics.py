@@ -13,6 +13,13 @@ import numpy as np
 Average = int | Literal["macro", "weighted"]
 """The positive class's number, or how to average over the classes."""
 
+Caveat = Literal["prefitted", "contradictory"]
+"""Why a row's scores cannot be taken as they are.
+
+`prefitted`: the estimator was fitted beforehand, and so may have seen the test rows.
+`contradictory`: its class scores mostly contradict its own predictions, so every metric of class scores is left empty.
+"""
+
 
 class Tally(NamedTuple):
     """Rows per class (the last axis): rightly predicted, really in it, and predicted to be in it."""
