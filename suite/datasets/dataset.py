@@ -80,4 +80,7 @@ class Dataset(Protocol):
     def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
         """The distinct cases, smallest first."""
 
+    def test_rows(self, cut: Cut) -> np.ndarray:
+        """Their positions among a table's data rows. Empty for a generator, which draws each split afresh."""
+
     def partition(self, cut: Cut) -> Partition: ...

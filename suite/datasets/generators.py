@@ -91,6 +91,9 @@ class Generated:
     def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
         return sorted({Shape(n, d, n, d) for n in sizes or [self.rows] for d in dimensions or [self.features]})
 
+    def test_rows(self, cut: Cut) -> np.ndarray:
+        return np.arange(0)
+
     def partition(self, cut: Cut) -> Partition:
         train = self._draw(cut, cut.size or self.rows, stream=0)
         dev = self._draw(cut, self.dev_rows, stream=2) if self.dev_rows else None

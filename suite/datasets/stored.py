@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
+
 from suite.datasets.dataset import Cut, Dataset, Partition, Shape
 from suite.datasets.folds import Design
 from suite.results.schema import DatasetFacts, Scheme
@@ -95,6 +97,9 @@ class StoredDataset:
 
     def shapes(self, design: Design, sizes: list[int] | None, dimensions: list[int] | None) -> list[Shape]:
         return self.file.load().shapes(design, sizes, dimensions)
+
+    def test_rows(self, cut: Cut) -> np.ndarray:
+        return self.file.load().test_rows(cut)
 
     def partition(self, cut: Cut) -> Partition:
         return self.file.load().partition(cut)

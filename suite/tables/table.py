@@ -79,6 +79,9 @@ class TableDataset:
             found += [Shape(size, d if d < width else None, n, d) for d in kept]
         return found
 
+    def test_rows(self, cut: Cut) -> np.ndarray:
+        return self.positions[self._all_folds(cut.design)[cut.index].test]
+
     def partition(self, cut: Cut) -> Partition:
         def take(rows: np.ndarray) -> Subset:
             values = self._unprepared(rows, cut.view) if cut.view in UNPREPARED else self.values[rows]
