@@ -1,31 +1,32 @@
 """Evaluates families on one fold: by their shortcuts where those answer, else by the plain loop."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from time import perf_counter
 from traceback import format_exc
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 
-from suite.worker.search.measures import Measure
-from suite.worker.search.pipeline import CandidateStep, FoldData, Preparer
-from suite.worker.search.plan import Family
-from suite.worker.search.sharing import Params, Request
+from suite.worker.search.families import CandidateStep, Family
+from suite.worker.search.scoring import KnownScorer
+from suite.worker.search.sharing import Data, Params, Request
 
 
 @dataclass(frozen=True)
 class Problem:
     """What all folds have in common."""
 
-    estimator: Any
-    X: Any
-    y: Any
+    estimator: BaseEstimator
+    X: Data
+    y: Data
     classes: np.ndarray
-    measures: Sequence[Measure]
+    scorers: Sequence[KnownScorer]
     scores_training_rows: bool
     error_score: float | str
 
@@ -34,40 +35,79 @@ class FoldResult(NamedTuple):
     """One candidate on one fold."""
 
     scores: np.ndarray
-    """By query (test rows, then training rows) and measure."""
+    """By query (test rows, then training rows) and scorer."""
     shortcut: str = ""
     fit_time: float = np.nan
     score_time: float = np.nan
     fit_error: str | None = None
 
 
+@dataclass(frozen=True)
+class FoldData:
+    """A fold's data as one step receives it."""
+
+    X: Data
+    y: Data
+    queries: Sequence[Data]
+
+    def copy(self) -> "FoldData":
+        """Estimators may overwrite their input."""
+        return FoldData(deepcopy(self.X), deepcopy(self.y), [deepcopy(rows) for rows in self.queries])
+
+
+def _transformed(step: CandidateStep, rows: FoldData) -> FoldData:
+    transformer, rows = step.build(), rows.copy()
+    if hasattr(transformer, "fit_transform"):
+        X = transformer.fit_transform(rows.X, rows.y)
+    else:
+        X = transformer.fit(rows.X, rows.y).transform(rows.X)
+    return replace(rows, X=X, queries=[transformer.transform(query) for query in rows.queries])
+
+
+class EarlySteps:
+    """Fits a Pipeline's early steps on one fold, once for all the candidates that set them up the same.
+
+    It keeps only the latest chain of them, which bounds the memory.
+    """
+
+    def __init__(self, rows: FoldData) -> None:
+        self._chain: list[tuple[Hashable, FoldData]] = [(None, rows)]
+
+    def after(self, steps: Sequence[CandidateStep]) -> FoldData:
+        for depth, step in enumerate(steps, start=1):
+            if depth == len(self._chain) or self._chain[depth][0] != step.key():
+                del self._chain[depth:]
+                self._chain.append((step.key(), _transformed(step, self._chain[-1][1])))
+        return self._chain[len(steps)][1].copy()
+
+
 def evaluate(
-    problem: Problem, families: Sequence[Family], candidates: Mapping[int, Params], train: Any, test: Any
+    problem: Problem, families: Sequence[Family], candidates: Mapping[int, Params], train: np.ndarray, test: np.ndarray
 ) -> dict[int, FoldResult]:
     queries = [test, train] if problem.scores_training_rows else [test]
     truths = [_safe_indexing(problem.y, rows) for rows in queries]
     X, y = _safe_indexing(problem.X, train), _safe_indexing(problem.y, train)
-    preparer = Preparer(FoldData(X, y, [_safe_indexing(problem.X, rows) for rows in queries]))
+    early_steps = EarlySteps(FoldData(X, y, [_safe_indexing(problem.X, rows) for rows in queries]))
     results: dict[int, FoldResult] = {}
     for family in families:
         if family.steps:
             # Whatever goes wrong, the plain loop meets it again, and reports it for just the candidates it concerns.
             with suppress(Exception):
                 evaluator = _by_shortcut if family.shortcut else _last_step_alone
-                results.update(evaluator(problem, family, preparer.after(family.steps[:-1]), truths))
+                results.update(evaluator(problem, family, early_steps.after(family.steps[:-1]), truths))
         for number in family.members:
             if number not in results:
                 model = CandidateStep(problem.estimator, candidates[number]).build()
-                results[number] = _plain(problem, model, preparer.after([]), truths)
+                results[number] = _plain(problem, model, early_steps.after([]), truths)
     return results
 
 
 def _by_shortcut(
-    problem: Problem, family: Family, rows: FoldData, truths: Sequence[Any]
+    problem: Problem, family: Family, rows: FoldData, truths: Sequence[Data]
 ) -> Iterator[tuple[int, FoldResult]]:
     shortcut, model, numbers = family.shortcut, family.steps[-1].build(), list(family.members)
     assert shortcut
-    methods = [measure.method_of(model) for measure in problem.measures]
+    methods = [scorer.method_of(model) for scorer in problem.scorers]
     if not all(hasattr(model, method) for method in methods):
         return
     labels = [problem.classes.searchsorted(np.asarray(y)) for y in truths]
@@ -76,8 +116,8 @@ def _by_shortcut(
     request = Request(model, list(family.members.values()), rows.X, rows.y, rows.queries, set(methods))
     for reply in shortcut.serve(request):
         positions, query = np.array(reply.positions), reply.query
-        for column, (measure, method) in enumerate(zip(problem.measures, methods, strict=True)):
-            scores[positions, query, column] = measure.scores(
+        for column, (scorer, method) in enumerate(zip(problem.scorers, methods, strict=True)):
+            scores[positions, query, column] = scorer.scores(
                 reply, method, truths[query], labels[query], problem.classes
             )
         replies[positions] += 1
@@ -85,15 +125,15 @@ def _by_shortcut(
             yield numbers[position], FoldResult(scores[position], shortcut.name)
 
 
-def _last_step_alone(problem: Problem, family: Family, rows: FoldData, truths: Sequence[Any]) -> dict[int, FoldResult]:
+def _last_step_alone(problem: Problem, family: Family, rows: FoldData, truths: Sequence[Data]) -> dict[int, FoldResult]:
     model = family.steps[-1].build()
     model.fit(rows.X, rows.y)
     queries = zip(rows.queries, truths, strict=True)
-    scores = [[measure.scorer(model, X, y) for measure in problem.measures] for X, y in queries]
+    scores = [[scorer.function(model, X, y) for scorer in problem.scorers] for X, y in queries]
     return dict.fromkeys(family.members, FoldResult(np.array(scores, dtype=float), "pipeline"))
 
 
-def _plain(problem: Problem, model: Any, rows: FoldData, truths: Sequence[Any]) -> FoldResult:
+def _plain(problem: Problem, model: BaseEstimator, rows: FoldData, truths: Sequence[Data]) -> FoldResult:
     """Fit and score, as GridSearchCV does. A failure is a score of `error_score`."""
     start = perf_counter()
     try:
@@ -101,7 +141,7 @@ def _plain(problem: Problem, model: Any, rows: FoldData, truths: Sequence[Any]) 
     except Exception:
         if problem.error_score == "raise":
             raise
-        scores = np.full((len(truths), len(problem.measures)), problem.error_score, dtype=float)
+        scores = np.full((len(truths), len(problem.scorers)), problem.error_score, dtype=float)
         return FoldResult(scores, "", perf_counter() - start, 0.0, format_exc())
     fitted = perf_counter()
     on_test = _scores(problem, model, rows.queries[0], truths[0])
@@ -110,11 +150,11 @@ def _plain(problem: Problem, model: Any, rows: FoldData, truths: Sequence[Any]) 
     return FoldResult(np.array([on_test, *on_train], dtype=float), "", fitted - start, scored - fitted)
 
 
-def _scores(problem: Problem, model: Any, X: Any, y: Any) -> list[Any]:
-    scores: list[Any] = []
-    for measure in problem.measures:
+def _scores(problem: Problem, model: BaseEstimator, X: Data, y: Data) -> list[float | str]:
+    scores: list[float | str] = []
+    for scorer in problem.scorers:
         try:
-            scores.append(measure.scorer(model, X, y))
+            scores.append(scorer.function(model, X, y))
         except Exception:
             if problem.error_score == "raise":
                 raise

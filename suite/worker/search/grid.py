@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from time import perf_counter
-from typing import Any
+from typing import Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -19,15 +19,16 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.parallel import Parallel, delayed
 
 from suite.worker.errors import InputError
+from suite.worker.search.families import CandidateStep, Family, find_families
 from suite.worker.search.fold import FoldResult, Problem, evaluate
-from suite.worker.search.measures import Measure, measure_of
-from suite.worker.search.pipeline import CandidateStep
-from suite.worker.search.plan import Family, find_families
-from suite.worker.search.sharing import Params
+from suite.worker.search.scoring import KnownScorer, known_scorer
+from suite.worker.search.sharing import Data, Params
 
 ROUNDING = 1e-12
 TASKS_PER_WORKER = 8
 
+Splits = Sequence[tuple[np.ndarray, np.ndarray]]
+"""The training rows and the test rows of each."""
 FoldResults = dict[int, list[FoldResult]]
 """By candidate's number, then by split."""
 
@@ -89,7 +90,7 @@ class GridSearch(GridSearchCV):
     ['knn', 'knn']
     """
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> "GridSearch":
+    def fit(self, X: Data, y: Data = None, **params: object) -> Self:
         """Scores every candidate on every split, and refits the best one if `refit` is set.
 
         Parameters
@@ -112,42 +113,42 @@ class GridSearch(GridSearchCV):
         families = find_families(self.estimator, candidates)
         shares = any(family.steps for family in families) and _is_simple(X, y, params)
         classes = np.unique(y) if shares else np.empty(0)
-        measures = self._measures(classes) if shares else {}
-        if not measures:
+        scorers = self._known_scorers(classes) if shares else {}
+        if not scorers:
             super().fit(X, y, **params)
             self.cv_results_["shortcut"] = np.full(len(candidates), "")
             return self
 
         self.multimetric_ = isinstance(self.scoring, list | tuple | dict)
         if self.multimetric_:
-            self._check_refit_for_multimetric(measures)
+            self._check_refit_for_multimetric(scorers)
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         splits = list(splitter.split(X, y, params.get("groups")))
         if not splits:
             raise InputError("No fits were performed: cv gave no splits.")
         problem = Problem(
-            self.estimator, X, y, classes, list(measures.values()), self.return_train_score, self.error_score
+            self.estimator, X, y, classes, list(scorers.values()), self.return_train_score, self.error_score
         )
         results = self._evaluate(problem, families, candidates, splits)
         _report_failures(results, self.error_score)
         self._settle_draws(problem, families, candidates, splits, results)
-        self._record(measures, candidates, len(splits), results)
+        self._record(scorers, candidates, len(splits), results)
         self._choose(X, y)
         return self
 
-    def _measures(self, classes: np.ndarray) -> dict[str, Measure]:
+    def _known_scorers(self, classes: np.ndarray) -> dict[str, KnownScorer]:
         """By their names in the results. Empty unless every scorer is a known one."""
         named = self.scoring if isinstance(self.scoring, dict) else {"score": self.scoring}
         if isinstance(self.scoring, list | tuple):
             named = {name: name for name in self.scoring if isinstance(name, str)}
             if len(named) < len(self.scoring):
                 return {}
-        measures = {name: measure_of(self.estimator, scoring, classes) for name, scoring in named.items()}
-        known = {name: measure for name, measure in measures.items() if measure and isinstance(name, str)}
+        scorers = {name: known_scorer(self.estimator, scoring, classes) for name, scoring in named.items()}
+        known = {name: scorer for name, scorer in scorers.items() if scorer and isinstance(name, str)}
         return known if len(known) == len(named) else {}
 
     def _evaluate(
-        self, problem: Problem, families: Sequence[Family], candidates: Sequence[Params], splits: Sequence[Any]
+        self, problem: Problem, families: Sequence[Family], candidates: Sequence[Params], splits: Splits
     ) -> FoldResults:
         # A task fits the early steps of a Pipeline afresh, so a fold is divided only as far as the workers need.
         workers = effective_n_jobs(self.n_jobs)
@@ -169,15 +170,15 @@ class GridSearch(GridSearchCV):
         problem: Problem,
         families: Sequence[Family],
         candidates: Sequence[Params],
-        splits: Sequence[Any],
+        splits: Splits,
         results: FoldResults,
     ) -> None:
         """Among candidates that draw for first place, the scorer's last digit picks the winner. So ask the scorer."""
         labels = np.asarray(problem.y)
         complete = all(len(np.unique(labels[test])) == len(problem.classes) for _, test in splits)
         drawn: set[int] = set()
-        for column, measure in enumerate(problem.measures):
-            if measure.may_round_apart(complete):
+        for column, scorer in enumerate(problem.scorers):
+            if scorer.may_round_apart(complete):
                 means = np.array([_mean_test_score(results[number], column) for number in range(len(candidates))])
                 best = np.flatnonzero(means >= np.fmax.reduce(means) - ROUNDING).tolist()
                 if len(best) > 1:
@@ -185,21 +186,21 @@ class GridSearch(GridSearchCV):
         narrowed = [family.only(drawn) for family in families]
         again = [family for family in narrowed if family.shortcut]
         if again:
-            by_scorers = replace(problem, measures=[replace(measure, metric=None) for measure in problem.measures])
-            results.update(self._evaluate(by_scorers, again, candidates, splits))
+            exact = replace(problem, scorers=[replace(scorer, metric=None) for scorer in problem.scorers])
+            results.update(self._evaluate(exact, again, candidates, splits))
 
     def _record(
-        self, measures: dict[str, Measure], candidates: Sequence[Params], n_splits: int, results: FoldResults
+        self, scorers: dict[str, KnownScorer], candidates: Sequence[Params], n_splits: int, results: FoldResults
     ) -> None:
         by_candidate = [results[number] for number in range(len(candidates))]
-        fits = [_as_record(result, measures) for by_split in by_candidate for result in by_split]
+        fits = [_as_record(result, scorers) for by_split in by_candidate for result in by_split]
         self.cv_results_ = self._format_results(candidates, n_splits, fits)
         self.cv_results_["shortcut"] = np.array([max(each.shortcut for each in by_split) for by_split in by_candidate])
-        scorers = {name: measure.scorer for name, measure in measures.items()}
-        self.scorer_ = scorers if self.multimetric_ else scorers["score"]
+        functions = {name: scorer.function for name, scorer in scorers.items()}
+        self.scorer_ = functions if self.multimetric_ else functions["score"]
         self.n_splits_ = n_splits
 
-    def _choose(self, X: Any, y: Any) -> None:
+    def _choose(self, X: Data, y: Data) -> None:
         metric = self.refit if self.multimetric_ else "score"
         if self.refit or not self.multimetric_:
             self.best_index_ = self._select_best_index(self.refit, metric, self.cv_results_)
@@ -223,15 +224,15 @@ def _mean_test_score(by_split: list[FoldResult], column: int) -> float:
     return float(np.mean([result.scores[0, column] for result in by_split]))
 
 
-def _as_record(result: FoldResult, names: Collection[str]) -> dict[str, Any]:
+def _as_record(result: FoldResult, names: Collection[str]) -> dict[str, object]:
     """A fit in the form that GridSearchCV makes `cv_results_` from."""
-    record: dict[str, Any] = {"fit_time": result.fit_time, "score_time": result.score_time}
+    record: dict[str, object] = {"fit_time": result.fit_time, "score_time": result.score_time}
     for key, scores in zip(("test_scores", "train_scores"), result.scores.tolist(), strict=False):
         record[key] = dict(zip(names, scores, strict=True))
     return record
 
 
-def _is_simple(X: Any, y: Any, params: Params) -> bool:
+def _is_simple(X: Data, y: Data, params: Params) -> bool:
     """Whether this is rows with one class each, and nothing else has to reach the estimator or the scorers."""
     if y is None or set(params) - {"groups"} or (params and get_config()["enable_metadata_routing"]):
         return False

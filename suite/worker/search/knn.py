@@ -5,14 +5,13 @@ that choice, or rounding, could change an answer, the real estimator is asked.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn import get_config
-from sklearn.neighbors import KNeighborsClassifier
 
-from suite.worker.search.sharing import Params, Reply, Request, Shortcut, is_count
+from suite.worker.search.sharing import Data, Params, Reply, Request, is_count
 
 DISTANCES = ("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1", "chebyshev")
 CLOSE = 1e-10
@@ -42,12 +41,12 @@ class Ties(NamedTuple):
     end: np.ndarray
 
 
-def _varies(params: Params) -> tuple[str, ...]:
+def varies(params: Params) -> tuple[str, ...]:
     known = params["metric"] in DISTANCES and params["weights"] in ("uniform", "distance", None)
     return ("n_neighbors", "weights") if known and is_count(params["n_neighbors"]) else ()
 
 
-def _serve(request: Request) -> Iterator[Reply]:
+def serve(request: Request) -> Iterator[Reply]:
     if issparse(request.X):
         return
     n_train = len(request.X)
@@ -91,11 +90,11 @@ def _replies(request: Request, query: int, positions: np.ndarray, ks: np.ndarray
             yield Reply(batch.tolist(), query, model.classes_, outputs)
 
 
-def _take(rows: Any, which: np.ndarray | slice) -> Any:
+def _take(rows: Data, which: np.ndarray | slice) -> Data:
     return rows.iloc[which] if hasattr(rows, "iloc") else np.asarray(rows)[which]
 
 
-def _rows_are_independent(request: Request, rows: Any, k: int) -> bool:
+def _rows_are_independent(request: Request, rows: Data, k: int) -> bool:
     """Whether the estimator answers for a few rows just as it does when they come with all the others."""
     model, n_train = request.model, len(request.X)
     if model.algorithm in ("kd_tree", "ball_tree"):
@@ -110,7 +109,7 @@ def _rows_are_independent(request: Request, rows: Any, k: int) -> bool:
     return model.effective_metric_ != "euclidean" or (_multiplies_exactly(request.X) and _multiplies_exactly(rows))
 
 
-def _multiplies_exactly(features: Any) -> bool:
+def _multiplies_exactly(features: Data) -> bool:
     """Whether these are small multiples of 1/256, whose products and sums need no rounding."""
     steps = np.asarray(features, dtype=float) * 256
     return bool((steps == np.rint(steps)).all() and np.abs(steps).max() ** 2 * steps.shape[1] < 2**50)
@@ -199,6 +198,3 @@ def _vote_range(near: Neighbours, ties: Ties, weights: np.ndarray, totals: np.nd
     most = np.where(closed, np.minimum(seats, tied), seats)
     before, weight = totals[start, :, row], weights[row, k - 1][:, None]
     return before + fewest * weight, before + most * weight
-
-
-SHORTCUT = Shortcut("knn", (KNeighborsClassifier,), _varies, _serve)

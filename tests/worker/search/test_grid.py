@@ -14,8 +14,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from suite.worker.metrics import COUNTED
 from suite.worker.search import GridSearch, MetricScorer
-from suite.worker.search.measures import COUNTED
 
 KNN, KS = KNeighborsClassifier(), {"n_neighbors": [1, 4, 9]}
 AUCS = ["roc_auc_ovr", "roc_auc_ovr_weighted", "roc_auc_ovo", "roc_auc_ovo_weighted"]

@@ -20,7 +20,7 @@ def assert_rows_match(model, ks, X, y, rows):
     candidates = [{"n_neighbors": k, "weights": weights} for k in ks for weights in WEIGHTS]
     job = Request(KNeighborsClassifier(**model), candidates, X, y, [rows], {"predict", "predict_proba"})
     served = []
-    for reply in knn.SHORTCUT.serve(job):
+    for reply in knn.serve(job):
         for entry, position in enumerate(reply.positions):
             real = KNeighborsClassifier(**model, **candidates[position]).fit(X, y)
             np.testing.assert_array_equal(reply.classes[reply.outputs["predict"][entry]], real.predict(rows))

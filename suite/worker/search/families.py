@@ -3,24 +3,55 @@
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from suite.worker.search import adaboost, forest, gradient_boosting, knn, svc, tree
-from suite.worker.search.pipeline import CandidateStep, steps_of
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
+
 from suite.worker.search.sharing import Params, Shortcut
+from suite.worker.search.shortcuts import SHORTCUTS
 
-SHORTCUTS: dict[type, Shortcut] = {
-    kind: shortcut
-    for shortcut in (
-        knn.SHORTCUT,
-        svc.SHORTCUT,
-        tree.SHORTCUT,
-        forest.SHORTCUT,
-        adaboost.SHORTCUT,
-        *gradient_boosting.SHORTCUTS,
-    )
-    for kind in shortcut.types
-}
+
+@dataclass(frozen=True)
+class CandidateStep:
+    """An estimator, and the parameters that a candidate sets on it."""
+
+    base: BaseEstimator
+    params: Params
+
+    def build(self) -> BaseEstimator:
+        return clone(self.base).set_params(**clone(dict(self.params), safe=False))
+
+    def key(self) -> Hashable:
+        """Equal only for steps that are sure to be the same."""
+        return _identity(self.base), frozenset((name, _identity(value)) for name, value in self.params.items())
+
+
+def _identity(value: object) -> object:
+    # The type matters: max_features=1 and max_features=1.0 are different models.
+    if isinstance(value, str | int | float | np.number):
+        return type(value), value
+    return tuple(map(_identity, value)) if type(value) is tuple else id(value)
+
+
+def _steps_of(estimator: BaseEstimator, params: Params) -> list[CandidateStep]:
+    """A candidate's steps, of which a lone estimator has one. Empty if it cannot be taken apart."""
+    if type(estimator) is not Pipeline:
+        return [CandidateStep(estimator, params)]
+    bases = dict(estimator.steps)
+    if not bases or len(bases) < len(estimator.steps):
+        return []
+    own: dict[str, dict[str, object]] = {name: {} for name in bases}
+    for key, value in params.items():
+        name, nested, rest = key.partition("__")
+        if name not in bases:
+            return []
+        if nested:
+            own[name][rest] = value
+        else:
+            bases[name] = value
+    *early, last = (CandidateStep(base, own[name]) for name, base in bases.items())
+    return [*(step for step in early if step.params or step.base not in (None, "passthrough")), last]
 
 
 @dataclass(frozen=True)
@@ -40,12 +71,12 @@ class Family:
         return replace(self, members={number: self.members[number] for number in self.members if number in numbers})
 
 
-def find_families(estimator: Any, candidates: Sequence[Params]) -> list[Family]:
+def find_families(estimator: BaseEstimator, candidates: Sequence[Params]) -> list[Family]:
     """Every candidate in one family. Families with the same early steps are next to each other."""
     defaults: dict[int, Params] = {}
     families: dict[Hashable, Family] = {}
     for number, params in enumerate(candidates):
-        steps = steps_of(estimator, params) or []
+        steps = _steps_of(estimator, params)
         key: Hashable = number
         settings: Params = {}
         if steps and (shortcut := SHORTCUTS.get(type(steps[-1].base))):
