@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from time import perf_counter
 from typing import Self
@@ -38,7 +38,7 @@ class GridSearch(GridSearchCV):
 
     Work is shared only where the result is exactly that of fitting each candidate: for k nearest neighbours, SVC, and
     a Pipeline's early steps, and, given an integer `random_state`, for trees, forests, AdaBoost and gradient boosting.
-    Any other search runs as GridSearchCV's does.
+    Any other search runs as GridSearchCV's does, and so does one with callbacks, on itself or on an estimator in it.
 
     Parameters
     ----------
@@ -112,6 +112,8 @@ class GridSearch(GridSearchCV):
         candidates = list(ParameterGrid(self.param_grid))
         families = find_families(self.estimator, candidates)
         shares = any(family.steps for family in families) and _is_simple(X, y, params)
+        # A callback is told of every fit, and may stop one early. So all of them must take place.
+        shares = shares and not _has_callbacks(self)
         classes = np.unique(y) if shares else np.empty(0)
         scorers = self._known_scorers(classes) if shares else {}
         if not scorers:
@@ -240,6 +242,18 @@ def _is_simple(X: Data, y: Data, params: Params) -> bool:
     shape: Sequence[int] = getattr(X, "shape", ())
     square = len(shape) == 2 and shape[0] == shape[1]
     return not square and np.ndim(y) == 1 and type_of_target(y) in ("binary", "multiclass")
+
+
+def _has_callbacks(value: object) -> bool:
+    """Whether `set_callbacks` was used on this estimator, or on one among its parameters at any depth."""
+    if isinstance(value, Mapping):
+        return any(map(_has_callbacks, value.values()))
+    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object):
+        return any(map(_has_callbacks, value))
+    if isinstance(value, type) or not hasattr(value, "get_params"):
+        return False
+    # scikit-learn has no public way to ask.
+    return hasattr(value, "_skl_callbacks") or _has_callbacks(value.get_params(deep=False))
 
 
 def _report_failures(results: FoldResults, error_score: float | str) -> None:
