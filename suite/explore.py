@@ -78,8 +78,8 @@ class Results(Run):
 
     def chart(self) -> dict[str, Any] | None:
         """The main chart with its data, as a Vega-Lite definition. None if there is nothing to compare."""
+        from suite.report.charts.drawing import as_json
         from suite.report.display import main_chart
-        from suite.report.drawing import as_json
 
         return json.loads(as_json(main_chart(self._analyses[0])))
 

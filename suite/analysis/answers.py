@@ -2,13 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
-from suite.analysis import forecast, leaderboard, needs, ranks, thresholds, winners
-from suite.analysis.cases import Part, parts
-from suite.analysis.ranking import Ranking, rankings
-from suite.results.schema import Run
+from suite.analysis import curves, forecast, sweeps
+from suite.analysis.cases import BASELINE, HEADLINE, Part, parts
+from suite.analysis.intervals import Comparison
+from suite.analysis.overall import Overall, overall
+from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing, rankings
+from suite.analysis.summary import CaseSummary
+from suite.results.schema import CALL_TIMES, Run
+
+LEADERBOARD_COLUMNS = [
+    *("dataset", "algorithm", "verdict", "metric", "score", "low", "high", "verdict_metric", "against_baseline"),
+    *("lead_over_baseline", "n_features", "n_samples", "splits", "planned_splits"),
+]
+BESIDE = [*HEADLINE, LABEL_METRIC, *CALL_TIMES]
+GAP_COLUMNS = ["dataset", "algorithm", "against", "metric", "lead", "low", "high", "p", "verdict"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +39,11 @@ class Analysis:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        return leaderboard.leaderboard(self.part, self.rankings)
+        return _leaderboard(self.part, self.rankings)
 
     @cached_property
-    def overall(self) -> ranks.Overall | None:
-        return ranks.overall(self.part, self.rankings)
+    def overall(self) -> Overall | None:
+        return overall(self.part, self.rankings)
 
     @cached_property
     def own_algorithms(self) -> list[str]:
@@ -41,23 +52,23 @@ class Analysis:
 
     @cached_property
     def winners(self) -> pd.DataFrame:
-        return winners.winners(self.part, self.metrics)
+        return sweeps.winners(self.part, self.metrics)
 
     @cached_property
     def crossovers(self) -> pd.DataFrame:
-        return winners.crossovers(self.part, self.metrics)
+        return sweeps.crossovers(self.part, self.metrics)
 
     @cached_property
     def rows_needed(self) -> pd.DataFrame:
-        return needs.rows_needed(self.part, self.metrics, self.reach)
+        return sweeps.rows_needed(self.part, self.metrics, self.reach)
 
     @cached_property
     def fewest_columns(self) -> pd.DataFrame:
-        return needs.fewest_columns(self.part, self.rankings)
+        return sweeps.fewest_columns(self.part, self.rankings)
 
     @cached_property
     def dimension_losses(self) -> pd.DataFrame:
-        return needs.dimension_losses(self.part, self.metrics)
+        return sweeps.dimension_losses(self.part, self.metrics)
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
@@ -65,7 +76,7 @@ class Analysis:
 
     @cached_property
     def _thresholds(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return thresholds.thresholds(self.part)
+        return curves.thresholds(self.part)
 
     @property
     def threshold_curves(self) -> pd.DataFrame:
@@ -79,3 +90,78 @@ class Analysis:
 def analyse(run: Run, reach: float | None = None) -> list[Analysis]:
     """One for each part, the main one first."""
     return [Analysis(part, reach) for part in parts(run)]
+
+
+def verdict(lead: Comparison) -> str:
+    """On an algorithm, given its lead over another."""
+    if not lead.tested:
+        return "untested"
+    if not lead.differs:
+        return "cannot tell"
+    return "better" if lead.positive else "worse"
+
+
+def _leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
+    """A row for each dataset and algorithm, the best first. `score` is in the dataset's `metric`."""
+    rows = []
+    for ranking in rankings:
+        for one in ranking.standings:
+            interval = {"low": one.score.low, "high": one.score.high, "verdict_metric": ranking.metric}
+            rows.append(_measured(one.case, ranking.metric) | _verdicts(ranking, one) | interval)
+            if one.stop:  # It needs no more splits than it has.
+                rows[-1]["incomplete"] = ""
+        for one in ranking.label_only:
+            by_labels = {"verdict_metric": LABEL_METRIC}
+            rows.append(_measured(one.case, ranking.metric) | _verdicts(ranking, one) | by_labels)
+        for case in ranking.unranked:
+            rows.append(_measured(case, ranking.metric) | {"verdict": _why_unranked(part, case, ranking.metric)})
+    return pd.DataFrame(rows, columns=[*LEADERBOARD_COLUMNS, *BESIDE, "incomplete"])
+
+
+def _measured(case: CaseSummary, metric: str) -> dict[str, Any]:
+    row = {name: getattr(case, name) for name in ("dataset", "algorithm", "n_features", "n_samples")}
+    row |= {"metric": metric, "score": case[metric].value, "splits": len(case.done), "planned_splits": case.planned}
+    row |= {name: case[name].value for name in BESIDE} | {"verdict_metric": "", "against_baseline": ""}
+    return row | {"incomplete": " ".join(filter(case.incomplete, dict.fromkeys([metric, *BESIDE])))}
+
+
+def _verdicts(ranking: Ranking, standing: Standing) -> dict[str, Any]:
+    found: dict[str, Any] = {"verdict": "highest" if ranking.at_chance or ranking.passed_over else "best"}
+    if standing.behind:
+        found["verdict"] = verdict(standing.behind.reversed())
+    if standing.over_baseline:
+        found["against_baseline"] = verdict(standing.over_baseline)
+        found["lead_over_baseline"] = standing.over_baseline.gap.mean
+    return found
+
+
+def _why_unranked(part: Part, case: CaseSummary, metric: str) -> str:
+    if case.raced:
+        return "stopped by the race"
+    if case.status == "ok" and case.algorithm in part.facts.saved:
+        return "saved, not ranked"
+    if case.status == "ok" and not case.count(metric):
+        return "no score"
+    if case.status == "ok":
+        return "incomplete"
+    return f"incomplete, {case.status}" if len(case.done) else case.status
+
+
+def gap_table(rankings: list[Ranking]) -> pd.DataFrame:
+    """Every test behind a verdict: each algorithm's lead over the best, and over the baseline."""
+
+    def tested(lead: Comparison) -> list[Any]:
+        return [*lead.interval, lead.p, verdict(lead)]
+
+    rows = []
+    for ranking in rankings:
+        ranked = [(one, ranking.metric, ranking.baseline_metric) for one in ranking.standings]
+        label_only = [(one, LABEL_METRIC, LABEL_METRIC) for one in ranking.label_only]
+        for one, metric, baseline_metric in ranked + label_only:
+            case = [ranking.dataset, one.case.algorithm]
+            best = one.stop.rival if one.stop else ranking.standings[0].case.algorithm
+            if one.behind and one.behind.tested and (best != BASELINE or metric != baseline_metric):
+                rows.append([*case, best, metric, *tested(one.behind.reversed())])
+            if one.over_baseline and one.over_baseline.tested:
+                rows.append([*case, BASELINE, baseline_metric, *tested(one.over_baseline)])
+    return pd.DataFrame(rows, columns=GAP_COLUMNS)

@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suite.analysis import recalls
-from suite.analysis.grids import Grid, Lines, grid_of, lines_along
-from suite.analysis.history import newest
 from suite.analysis.intervals import binomial, mean_variance, resolved, t_margin
-from suite.analysis.summary import CaseSummary, grouped
+from suite.analysis.series import newest
+from suite.analysis.summary import CaseSummary, Grid, Lines, grid_of, grouped, lines_along
 from suite.results.schema import CASE, COLUMNS, MAIN, NOT_NEEDED, DatasetFacts, PartFacts, Run, Scheme
 from suite.worker.metrics import tally
 
@@ -137,7 +135,7 @@ class Part:
     @cached_property
     def pooled(self) -> set[str]:
         """The tables whose balanced accuracy is pooled over the splits, since test sets lack classes."""
-        return {dataset for dataset, rows in self.tested_classes.items() if recalls.need_pooling(rows)}
+        return {dataset for dataset, rows in self.tested_classes.items() if need_pooling(rows)}
 
     def _pooled_balanced_accuracy(self) -> np.ndarray:
         rows = self.rows.reset_index(drop=True)
@@ -153,7 +151,7 @@ class Part:
             if case["algorithm"].iloc[0] == BASELINE:
                 # Its answer changes with the classes that are held out, which is neither skill nor the lack of it.
                 hits = actual / np.count_nonzero(actual.any(axis=0))
-            values[case.index] = recalls.pooled(hits, actual)
+            values[case.index] = pooled_over_splits(hits, actual)
         return values
 
     @cached_property
@@ -262,3 +260,31 @@ def parts(run: Run) -> list[Part]:
     by_name = {name or MAIN: same for name, same in rows.groupby("part", sort=False)}
     names = [name for name in dict.fromkeys([MAIN, *run.facts.parts, *by_name]) if name in by_name]
     return [Part(name, run.facts.parts.get(name) or PartFacts(), by_name[name], run) for name in names]
+
+
+def need_pooling(rows: np.ndarray) -> bool:
+    """Whether a test set holds one class, or lacks a class that has enough rows to be in all of them.
+
+    On a test set of one class, balanced accuracy is just that class's recall, and a constant answer scores 1 or 0.
+    `rows` is splits × classes.
+
+    A rarer class is left as it is, since pooling would let its few rows weigh as much as a whole class.
+    """
+    common = rows.sum(axis=0) >= len(rows)
+    return bool(((rows > 0).sum(axis=1) == 1).any() or (rows[:, common] == 0).any())
+
+
+def pooled_over_splits(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A value for each split: their mean is the pooled balanced accuracy, and their spread gives its variance.
+
+    Each class's recall is first averaged over the splits that test it. All are NaN if they test only one class.
+    """
+    tested = rows.any(axis=0)
+    hits, rows, splits = hits[:, tested], rows[:, tested], len(rows)
+    if tested.sum() < 2:
+        return np.full(splits, np.nan)
+    recalls = np.where(rows > 0, hits / rows.clip(1), np.nan)
+    means, held = np.nanmean(recalls, axis=0), (rows > 0).sum(axis=0)
+    # A mean over `held` splits is less sure than one over all of them, so its deviations count for more.
+    weights = np.sqrt(splits * (splits - 1) / (held * (held - 1)).clip(1))
+    return (means + np.nan_to_num(recalls - means) * weights).mean(axis=1)

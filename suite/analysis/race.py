@@ -7,8 +7,8 @@ from math import isfinite
 import numpy as np
 
 from suite.analysis.cases import BASELINE, Part
-from suite.analysis.comparisons import Comparison
 from suite.analysis.gaps import Gaps
+from suite.analysis.intervals import Comparison
 from suite.analysis.summary import CaseSummary
 from suite.results.schema import NOT_NEEDED, PENDING, MetricFacts
 

@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from suite.analysis.cases import BASELINE, Part
-from suite.analysis.comparisons import Comparison, holm, with_the_best
 from suite.analysis.gaps import Gaps
-from suite.analysis.intervals import Estimate
-from suite.analysis.paired import Gap
+from suite.analysis.intervals import Comparison, Estimate, Gap, holm, with_the_best
 from suite.analysis.race import Stop, first_splits, stops_among
 from suite.analysis.summary import CaseSummary
 from suite.results.schema import DatasetFacts, PartFacts

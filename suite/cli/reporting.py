@@ -7,7 +7,7 @@ from suite.analysis.answers import Analysis, analyse
 from suite.cli import terminal
 from suite.report import write_report
 from suite.report.findings import findings, has_many_datasets
-from suite.report.ranking_tables import leaderboards, mean_ranks
+from suite.report.tables.rankings import leaderboards, mean_ranks
 from suite.results import folder, pytest_benchmark
 from suite.results.files import locked
 from suite.results.merging import merge
@@ -20,7 +20,7 @@ from suite.worker.errors import InputError
 def report(sources: list[Path], out: Path | None, metric: str | None, reach: float | None) -> None:
     # These import asv, which `clfbench run --no-report` can do without.
     from suite.history.review import review
-    from suite.report.history_findings import history_findings
+    from suite.report.findings.history import history_findings
 
     for source in sources:
         if not source.exists():

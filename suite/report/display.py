@@ -5,11 +5,14 @@ from base64 import b64encode
 from tabulate import tabulate
 
 from suite.analysis.answers import Analysis
-from suite.report import drawing, ranking_charts, ranking_tables, sweep_charts
-from suite.report.converting import as_svg
+from suite.report.charts import drawing
+from suite.report.charts import rankings as ranking_charts
+from suite.report.charts import sweeps as sweep_charts
+from suite.report.charts.converting import as_svg
 from suite.report.document import Spec, Table
 from suite.report.findings import has_many_datasets
 from suite.report.rendering import render
+from suite.report.tables import rankings as ranking_tables
 from suite.report.text import printable
 
 

@@ -4,29 +4,24 @@ from collections import defaultdict
 
 import pandas as pd
 
-from suite.analysis import history
 from suite.analysis.answers import Analysis
 from suite.analysis.cases import BASELINE, Part
+from suite.analysis.series import newest
 from suite.analysis.summary import has
 from suite.history.review import Review
-from suite.report import (
-    caveats,
-    data_charts,
-    map_charts,
-    model_charts,
-    prediction_charts,
-    ranking_charts,
-    ranking_tables,
-    sweep_charts,
-    sweep_findings,
-    sweep_tables,
-    tables,
-)
-from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING
+from suite.report.charts import data as data_charts
+from suite.report.charts import models as model_charts
+from suite.report.charts import rankings as ranking_charts
+from suite.report.charts import sweeps as sweep_charts
 from suite.report.document import Block, Column, Section, Table
-from suite.report.findings import has_many_datasets, overall_findings
-from suite.report.history_section import history_sections, others_section
-from suite.report.ranking_findings import answer
+from suite.report.findings import caveats, has_many_datasets, overall_findings
+from suite.report.findings.rankings import answer
+from suite.report.findings.sweeps import no_forecast, sweep_findings
+from suite.report.history import history_sections, others_section
+from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING
+from suite.report.tables import measures as measure_tables
+from suite.report.tables import rankings as ranking_tables
+from suite.report.tables import sweeps as sweep_tables
 from suite.report.wording import counted, listed, seconds, settings, whole
 from suite.results.schema import CASE, MAIN, NOT_NEEDED, Run
 
@@ -60,7 +55,7 @@ def _part(analysis: Analysis, is_main: bool) -> Section:
     part = analysis.part
     swept = any(len(grid) > 1 for grid in part.grids.values())
     insides = [model_charts.importance(part), model_charts.epochs(part), model_charts.stages(part)]
-    insides.append(prediction_charts.boundaries(part))
+    insides.append(model_charts.boundaries(part))
     # One search, whose choice other parts go on to score.
     choosing = has(part.cases, "search_seconds") and all(
         case.planned == 1 and part.scheme(case.dataset) != "fixed" for case in part.cases
@@ -69,43 +64,49 @@ def _part(analysis: Analysis, is_main: bool) -> Section:
     has_other_use = swept or choosing or any(chart.panels for chart in insides)
     ranked = is_main or bool(part.facts.published) or not has_other_use
 
-    blocks: list[Block] = [sweep_charts.explorer(analysis, is_main), *tables.replication(part)]
+    blocks: list[Block] = [sweep_charts.explorer(analysis, is_main), *measure_tables.replication(part)]
     if ranked:
         blocks += [*ranking_tables.leaderboards(analysis), ranking_tables.gaps(analysis)]
     blocks += [*_sweep(analysis), *sweep_charts.validation(part)]
     if is_main and not swept:
         blocks.append(ranking_charts.intervals(analysis))
-    blocks.append(tables.chosen(part))
+    blocks.append(measure_tables.chosen(part))
     if ranked:
-        blocks += [tables.error_rates(part), tables.generalization(part), tables.other_measures(part)]
+        blocks += [
+            measure_tables.error_rates(part),
+            measure_tables.generalization(part),
+            measure_tables.other_measures(part),
+        ]
     elif choosing and not swept:
-        blocks.append(tables.generalization(part) if has(part.cases, "cv_score") else tables.searches(part))
+        blocks.append(
+            measure_tables.generalization(part) if has(part.cases, "cv_score") else measure_tables.searches(part)
+        )
     blocks.append(sweep_tables.every_case(analysis))
     if is_main:
-        blocks += [ranking_charts.costs(analysis), prediction_charts.class_curves(part)]
-        blocks += [prediction_charts.thresholds(analysis), ranking_tables.thresholds(analysis)]
-        blocks.append(prediction_charts.confusions(analysis))
-    blocks += [*insides, *tables.by_machine(part)]
+        blocks += [ranking_charts.costs(analysis), model_charts.class_curves(part)]
+        blocks += [model_charts.thresholds(analysis), ranking_tables.thresholds(analysis)]
+        blocks.append(model_charts.confusions(analysis))
+    blocks += [*insides, *measure_tables.by_machine(part)]
 
-    answers = {dataset: sweep_findings.of_dataset(analysis, dataset) for dataset in part.rows["dataset"].unique()}
+    answers = {dataset: sweep_findings(analysis, dataset) for dataset in part.rows["dataset"].unique()}
     for ranking in analysis.rankings if ranked else []:
         answers[ranking.dataset].insert(0, answer(part, ranking))
     sentences = [] if part.name == MAIN else list(part.facts.notes)
     if not is_main:
-        sentences += caveats.of_part(part)
+        sentences += caveats(part)
     title = "Results" if part.name == MAIN else part.facts.title or part.name
     if is_main and "commit" in part.rows:
-        newest = part.rows.iloc[0]
+        row = part.rows.iloc[0]
         title = "The newest commit"
-        sentences.append(f"This is commit {newest['commit'][:8]}, with {newest['environment']}.")
+        sentences.append(f"This is commit {row['commit'][:8]}, with {row['environment']}.")
     return Section(part.name, title, sentences, blocks, answers, closing=_method(part) if is_main else [])
 
 
 def _sweep(analysis: Analysis) -> list[Block]:
     return [
-        map_charts.winners(analysis),
-        map_charts.score_maps(analysis),
-        map_charts.rows_needed(analysis),
+        sweep_charts.winners(analysis),
+        sweep_charts.score_maps(analysis),
+        sweep_charts.rows_needed(analysis),
         sweep_tables.rows_needed(analysis),
         sweep_tables.crossovers(analysis),
         sweep_tables.fewest_columns(analysis),
@@ -129,7 +130,7 @@ def _method(part: Part) -> list[str]:
     )
     found = [" ".join([*said, "Scores are means over splits and times are medians.", verdicts])]
     if unswept := [dataset for dataset in part.grids if not part.lines(dataset, "n_samples")]:
-        found.append(sweep_findings.no_forecast(listed(unswept)))
+        found.append(no_forecast(listed(unswept)))
     return found
 
 
@@ -164,7 +165,7 @@ def _troubles(run: Run) -> Section:
     bad = rows[(rows["status"] != "ok") & (rows["reason"] != NOT_NEEDED)]
     if "commit" in rows:
         # What is skipped is much the same at every step of a history.
-        bad = bad[(bad["status"] != "skipped") | bad.index.isin(history.newest(rows).index)]
+        bad = bad[(bad["status"] != "skipped") | bad.index.isin(newest(rows).index)]
         bad = bad.assign(part=bad["commit"].str[:8] + ", " + bad["environment"])
     elif rows["part"].nunique() < 2:
         bad = bad.assign(part="")

@@ -11,15 +11,14 @@ from suite.analysis import forecast
 from suite.analysis.answers import Analysis, analyse
 from suite.analysis.replication import replication_table
 from suite.history.review import Review, review
-from suite.report import caveats, drawing
-from suite.report.converting import converter
+from suite.report.charts import drawing
+from suite.report.charts.converting import converter
+from suite.report.charts.style import run_key
 from suite.report.document import Block, Chart, Section, Table
-from suite.report.findings import findings
-from suite.report.history_findings import history_findings
-from suite.report.latex import as_latex
-from suite.report.rendering import as_csv, as_markdown, render
+from suite.report.findings import alarms, findings, troubles
+from suite.report.findings.history import history_findings
+from suite.report.rendering import as_csv, as_latex, as_markdown, render
 from suite.report.sections import sections
-from suite.report.style import run_key
 from suite.report.text import slug
 from suite.report.wording import counted, listed
 from suite.results.files import csv_bytes, write_report_files
@@ -67,7 +66,7 @@ def _title(run: Run) -> str:
 def _opening(run: Run, analyses: list[Analysis], reviews: list[Review]) -> list[str]:
     """A history opens with what moved. Its newest leaderboards come after."""
     if moved := history_findings(reviews):
-        return caveats.alarms(run) + moved + caveats.troubles(run)
+        return alarms(run) + moved + troubles(run)
     dependent = [f"{name}: {facts.dependence}" for name, facts in run.facts.datasets.items() if facts.dependence]
     found = findings(run, analyses)
     return dependent + found if len(run.facts.datasets) == 1 else found + dependent

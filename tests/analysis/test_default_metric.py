@@ -11,11 +11,10 @@ from sklearn.metrics import balanced_accuracy_score
 
 import suite
 from suite.analysis.answers import analyse
-from suite.analysis.cases import parts
+from suite.analysis.cases import need_pooling, parts, pooled_over_splits
 from suite.analysis.ranking import rankings
-from suite.analysis.recalls import need_pooling, pooled
 from suite.report.findings import findings
-from suite.report.ranking_tables import leaderboards
+from suite.report.tables.rankings import leaderboards
 
 USUAL = ["logistic", "tree", "majority"]
 
@@ -128,9 +127,11 @@ def test_pooling_equal_test_sets_is_scikit_learns_score_on_all_their_rows():
     rows = np.array([np.bincount(split, minlength=3) for split in labels])
     hits = rows.astype(bool) * (labels == predicted).sum(axis=1, keepdims=True)
     assert need_pooling(rows)
-    assert pooled(hits, rows).mean() == pytest.approx(balanced_accuracy_score(labels.ravel(), predicted.ravel()))
+    assert pooled_over_splits(hits, rows).mean() == pytest.approx(
+        balanced_accuracy_score(labels.ravel(), predicted.ravel())
+    )
     assert not need_pooling(np.array([[50, 50, 1], [50, 50, 0], [50, 50, 0]]))
-    assert np.isnan(pooled(hits[:2], rows[:2])).all()
+    assert np.isnan(pooled_over_splits(hits[:2], rows[:2])).all()
 
 
 def test_a_model_that_never_predicts_a_rare_class_still_beats_majority_in_average_precision():

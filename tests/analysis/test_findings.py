@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from suite.analysis import history
 from suite.analysis.answers import analyse
 from suite.analysis.cases import parts
 from suite.analysis.replication import replications
+from suite.analysis.series import series_of
 from suite.report.findings import findings
-from suite.report.ranking_tables import leaderboards
+from suite.report.tables.rankings import leaderboards
 from suite.results.schema import COLUMNS, HISTORY, PENDING, Published
 
 
 def test_the_terminal_imports_nothing_slow():
-    code = "import sys, suite.report.findings, suite.report.ranking_tables; print(*sys.modules)"
+    code = "import sys, suite.report.findings, suite.report.tables.rankings; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"vl_convert", "sklearn"} & set(loaded)
 
@@ -105,6 +105,6 @@ def test_a_history_shows_its_newest_step_as_a_sweep(tracked):
 
 
 def test_a_history_is_put_in_order(tracked):
-    versions, commits = history.series(tracked.rows)
+    versions, commits = series_of(tracked.rows)
     assert list(versions.steps) == ["scikit-learn 1.5.2", "scikit-learn 1.7.2", "scikit-learn 1.10.0"]
     assert list(commits.steps) == ["bbbbbbbb", "aaaaaaaa"]

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from suite.analysis.answers import analyse
-from suite.analysis.ranks import Overall, holm_adjusted
+from suite.analysis.overall import Overall, holm_adjusted
 from suite.report.findings import findings
-from suite.report.latex import as_latex
-from suite.report.ranking_tables import over_datasets
+from suite.report.rendering import as_latex
+from suite.report.tables.rankings import over_datasets
 
 
 def overall_of(scores):

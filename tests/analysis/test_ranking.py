@@ -8,12 +8,12 @@ import pytest
 import suite
 from suite.analysis.answers import analyse
 from suite.analysis.cases import parts
-from suite.analysis.influence import influence, rows_per_group
-from suite.analysis.paired import paired_gap
+from suite.analysis.gaps import influence, rows_per_group
+from suite.analysis.intervals import paired_gap
+from suite.analysis.overall import overall
 from suite.analysis.ranking import rankings
-from suite.analysis.ranks import overall
 from suite.report.findings import findings
-from suite.report.ranking_tables import leaderboards
+from suite.report.tables.rankings import leaderboards
 from suite.results.schema import DatasetFacts
 
 LABELS = np.arange(400) % 2

@@ -7,12 +7,10 @@ from sklearn import calibration, metrics
 
 from suite.analysis import curves
 from suite.analysis.cases import parts
-from suite.analysis.comparisons import holm
-from suite.analysis.influence import influence
-from suite.analysis.intervals import binomial, single_split_range
-from suite.analysis.paired import Gap
+from suite.analysis.gaps import influence
+from suite.analysis.intervals import Gap, binomial, holm, single_split_range
 from suite.analysis.ranking import rankings
-from suite.analysis.scaling import exponent, pareto
+from suite.analysis.sweeps import exponent, pareto
 from suite.results.schema import DatasetFacts
 from suite.worker.metrics import METRICS, Answers, tally
 

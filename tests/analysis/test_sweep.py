@@ -9,7 +9,7 @@ from sklearn.metrics import make_scorer
 import suite
 from suite.analysis.answers import analyse
 from suite.analysis.forecast import UNKNOWN_POWERS, time_forecast
-from suite.analysis.needs import crossing
+from suite.analysis.sweeps import crossing
 from suite.report.findings import findings
 
 SIZES = [100, 200, 400, 800]

@@ -8,12 +8,10 @@ from scipy import stats
 
 from suite.analysis.answers import analyse
 from suite.analysis.cases import parts
-from suite.analysis.comparisons import with_the_best
-from suite.analysis.intervals import Estimate
-from suite.analysis.paired import Gap
+from suite.analysis.intervals import Estimate, Gap, with_the_best
 from suite.analysis.ranking import rankings
 from suite.report.findings import findings
-from suite.report.ranking_tables import gaps, leaderboards
+from suite.report.tables.rankings import gaps, leaderboards
 from suite.report.wording import confidence, gap_span, p_value
 
 

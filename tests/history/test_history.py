@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from suite.analysis.history import series
+from suite.analysis.series import series_of
 from suite.history.review import review
-from suite.report.history_findings import history_findings
+from suite.report.findings.history import history_findings
 from suite.results.schema import COLUMNS, HISTORY, MAIN, OTHERS, Run, RunFacts, frame
 
 CASE = {"part": MAIN, "dataset": "d", "algorithm": "mine", "n_features": 4, "n_samples": 100, "split": 0}
@@ -101,7 +101,7 @@ def test_a_commit_off_the_branch_does_not_count():
 def test_a_release_candidate_comes_before_its_release_and_every_version_counts():
     versions = {"1.10.0": 0.9, "1.6.0": 0.9, "1.6.0rc1": 0.8, "1.5.2": 0.9}
     steps = [{"commit": "c0", "environment": f"scikit-learn {v}", "accuracy": score} for v, score in versions.items()]
-    assert [name.split()[1] for name in series(history(*steps).rows)[0].steps] == list(versions)[::-1]
+    assert [name.split()[1] for name in series_of(history(*steps).rows)[0].steps] == list(versions)[::-1]
     assert said(*steps)[0].startswith("From scikit-learn 1.5.2 to scikit-learn 1.6.0rc1, mine's accuracy changed")
 
 

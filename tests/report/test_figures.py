@@ -2,12 +2,12 @@
 
 import pytest
 
-from suite.report import marks
-from suite.report.converting import convert, converter
-from suite.report.data_charts import MOST_BARS, column_spec
+from suite.report.charts import marks
+from suite.report.charts.converting import convert, converter
+from suite.report.charts.data import MOST_BARS, column_spec
+from suite.report.charts.drawing import Figure, as_json
+from suite.report.charts.style import algorithm_key
 from suite.report.document import Panel
-from suite.report.drawing import Figure, as_json
-from suite.report.style import algorithm_key
 from suite.results.schema import Distribution
 
 CLASSES = {"a": 1000, "b": 200}

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from suite.report import write_report
 from suite.report.document import Table
-from suite.report.latex import as_latex
+from suite.report.rendering import as_latex
 from suite.results.schema import COLUMNS, HISTORY, MAIN, PENDING, DatasetFacts, PartFacts, Run, RunFacts, frame
 from suite.worker.errors import InputError
 

@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from suite.report.latex import escaped
+from suite.report.rendering import escaped
 from suite.report.text import markdown, shortened
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

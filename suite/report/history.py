@@ -7,16 +7,14 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from suite.analysis import history
 from suite.analysis.cases import HEADLINE
-from suite.analysis.history import Series
-from suite.history.changes import Change
-from suite.history.review import Review
-from suite.report import marks
-from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, mixed_amounts
+from suite.analysis.series import Series, newest, series_of
+from suite.history.review import Change, Review
+from suite.report.charts import marks
+from suite.report.charts.marks import Axis, Record
+from suite.report.charts.style import Key, numbered_key, run_key
 from suite.report.document import Block, Chart, Column, Panel, Section, Table
-from suite.report.marks import Axis, Record
-from suite.report.style import Key, numbered_key, run_key
+from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, mixed_amounts
 from suite.report.wording import amount, heading, label, signed
 from suite.results.schema import CALL_TIMES, MAIN, Case, Run
 from suite.worker.metrics import METRICS
@@ -29,7 +27,7 @@ def history_sections(run: Run, reviews: list[Review]) -> list[Section]:
     """One for each machine's series. Changes of scores are found across machines, and listed in the first."""
     sections, listed, key = [], set(), run_key(run)
     scores = list(dict.fromkeys([*HEADLINE, *METRICS, *run.facts.metrics]))
-    for series in history.series(run.rows):
+    for series in series_of(run.rows):
         own = [one for one in reviews if one.series.over == series.over and series.held.startswith(one.series.held)]
         changes = [change for review in own if review not in listed for change in review.changes]
         listed.update(own)
@@ -88,11 +86,11 @@ def others_section(run: Run) -> Section:
 
     blocks: list[Block] = []
     if run.others is not None and not run.others.empty:
-        newest = history.newest(run.others)
+        latest = newest(run.others)
         columns = [Column("Benchmark", ["benchmark"]), Column("Parameters", ["params"])]
         columns.append(Column("Value", ["value", "unit", "status"], text))
-        blocks.append(Table("newest", "Newest values", newest, columns, folded=len(newest) > 40))
-        blocks += map(_other_trends, history.series(run.others))
+        blocks.append(Table("newest", "Newest values", latest, columns, folded=len(latest) > 40))
+        blocks += map(_other_trends, series_of(run.others))
     return Section("other benchmarks", "Other benchmarks", [], blocks)
 
 

@@ -10,8 +10,8 @@ from scipy import stats
 from suite.analysis.answers import Analysis
 from suite.analysis.forecast import FACTORS, FEWEST_SIZES, NARROWEST_SPAN
 from suite.analysis.intervals import ALPHA, Estimate
-from suite.analysis.needs import small_loss
 from suite.analysis.summary import grouped
+from suite.analysis.sweeps import small_loss
 from suite.report.wording import counted, label, listed, rows_text, score, seconds, signed, with_range
 
 Row = dict[Any, Any]
@@ -165,7 +165,7 @@ def _swept(analysis: Analysis) -> list[str]:
     return [dataset for dataset, grid in analysis.part.grids.items() if len(grid) > 1]
 
 
-def of_dataset(analysis: Analysis, dataset: str) -> list[str]:
+def sweep_findings(analysis: Analysis, dataset: str) -> list[str]:
     found = [kind(analysis, dataset) for kind in (_wins, *_KINDS)] if dataset in _swept(analysis) else []
     return [finding.text for finding in found if finding]
 

@@ -15,8 +15,8 @@ import platformdirs
 import vl_convert
 
 from suite.analysis.summary import grouped
+from suite.report.charts.style import CONFIG
 from suite.report.document import Chart, Panel, Spec
-from suite.report.style import CONFIG
 from suite.report.text import printable
 from suite.results.files import write_atomically
 

@@ -71,7 +71,7 @@ def _distinctive(environments: list[str]) -> list[str]:
     return [", ".join(name for name in own if name not in shared) or "unpinned" for own in libraries]
 
 
-def series(rows: pd.DataFrame, by_machine: bool = True) -> list[Series]:
+def series_of(rows: pd.DataFrame, by_machine: bool = True) -> list[Series]:
     """Over versions at the newest commit that has the most of them, and over commits in each environment.
 
     Times need `by_machine`. Scores do not, and a machine's own series may lack most commits.

@@ -4,16 +4,16 @@ from math import isfinite
 
 import pandas as pd
 
-from suite.analysis import leaderboard, ranks
-from suite.analysis.answers import Analysis
+from suite.analysis.answers import Analysis, gap_table
 from suite.analysis.cases import BASELINE, HEADLINE
+from suite.analysis.curves import PARTS, RATES
 from suite.analysis.intervals import Estimate
+from suite.analysis.overall import score_spreads
 from suite.analysis.ranking import Ranking
-from suite.analysis.thresholds import PARTS, RATES
-from suite.report.columns import ALGORITHM, DATASET, interval, measure
 from suite.report.document import Column, Table
 from suite.report.findings import left_out
-from suite.report.ranking_findings import training_rows
+from suite.report.findings.rankings import training_rows
+from suite.report.tables import ALGORITHM, DATASET, interval, measure
 from suite.report.wording import INCOMPLETE, UNKNOWN, counted, gap_span, heading, label, p_value, score, signed, whole
 from suite.results.schema import CALL_TIMES
 
@@ -79,9 +79,7 @@ def gaps(analysis: Analysis) -> Table:
         Column("Verdict", ["verdict"]),
     ]
     note = "Intervals and p-values allow for the number of algorithms. A verdict needs an interval that leaves out 0."
-    return Table(
-        "gaps", "The gaps behind the verdicts", leaderboard.gaps(analysis.rankings), columns, note, folded=True
-    )
+    return Table("gaps", "The gaps behind the verdicts", gap_table(analysis.rankings), columns, note, folded=True)
 
 
 def thresholds(analysis: Analysis) -> Table:
@@ -136,7 +134,7 @@ def _scores_by_dataset(analysis: Analysis) -> Table:
         spread = f" ± {score(sd)}" if isfinite(sd) else ""
         return score(mean) + spread + (INCOMPLETE if raced else "")
 
-    spreads = ranks.score_spreads(analysis.part, analysis.rankings)
+    spreads = score_spreads(analysis.part, analysis.rankings)
     data: dict[str, object] = {"dataset": list(analysis.metrics), "metric": list(analysis.metrics.values())}
     columns = [DATASET, Column("Metric", ["metric"], label)]
     in_order = [*(analysis.overall.gains if analysis.overall else []), *spreads["algorithm"]]

@@ -4,15 +4,14 @@ from itertools import product
 
 import numpy as np
 
-from suite.analysis import scaling
 from suite.analysis.answers import Analysis
 from suite.analysis.cases import Part
-from suite.analysis.grids import AXES
 from suite.analysis.intervals import Estimate
-from suite.analysis.needs import SMALL_LOSS
-from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure, mixed_amounts
+from suite.analysis.summary import AXES
+from suite.analysis.sweeps import SMALL_LOSS, time_exponents
+from suite.report.charts.sweeps import size_text
 from suite.report.document import Column, Table
-from suite.report.sweep_charts import size_text
+from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure, mixed_amounts
 from suite.report.wording import UNKNOWN, heading, label, listed, rows_text, signed, whole, with_range
 from suite.results.schema import CALL_TIMES
 
@@ -109,7 +108,7 @@ def exponents(part: Part) -> Table:
         margin = f" ± {high - power:.2f}" if np.isfinite(high) else ""
         return signed(power, 2).lstrip("+") + margin
 
-    data, columns = scaling.exponents(part), [DATASET, ALGORITHM]
+    data, columns = time_exponents(part), [DATASET, ALGORITHM]
     for time, axis in product(CALL_TIMES, reversed(AXES)):
         name = f"{time}_by_{axis}"
         if name in data:

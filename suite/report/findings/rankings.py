@@ -1,7 +1,7 @@
 """One dataset's ranking, in plain sentences."""
 
 from suite.analysis.cases import BASELINE, Part
-from suite.analysis.comparisons import Comparison
+from suite.analysis.intervals import Comparison
 from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing, prefers_auc
 from suite.analysis.summary import CaseSummary
 from suite.report.wording import confidence, gap_span, label, listed, p_value, score, seconds, signed, span

@@ -4,11 +4,10 @@ import shlex
 from collections import Counter
 from statistics import geometric_mean, mean
 
-from suite.analysis.history import COMMITS, Series
+from suite.analysis.series import COMMITS, Series
 from suite.analysis.summary import grouped
 from suite.check.verdicts import REGRESSIONS, STATUS
-from suite.history.changes import Change
-from suite.history.review import Review
+from suite.history.review import Change, Review
 from suite.report.wording import counted, label, listed, score, signed
 from suite.results.schema import Case
 

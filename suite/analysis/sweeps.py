@@ -1,18 +1,27 @@
-"""What a score costs in data: the rows that it takes at each dimension, and the columns that can be spared."""
+"""What a sweep shows: who leads where, the rows and columns that a score takes, and how time grows."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, product
+from math import comb
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from suite.analysis.cases import BASELINE, Part
-from suite.analysis.comparisons import Comparison
 from suite.analysis.gaps import Gaps
-from suite.analysis.intervals import ALPHA
-from suite.analysis.ranking import Ranking
-from suite.analysis.summary import CaseSummary
+from suite.analysis.intervals import ALPHA, Comparison, Estimate, t_margin
+from suite.analysis.ranking import Ranking, rank
+from suite.analysis.summary import AXES, CaseSummary
+from suite.results.schema import CALL_TIMES
 from suite.worker.errors import InputError
+
+WINNER_COLUMNS = ["dataset", "metric", "n_features", "n_samples", "winner", "score", "outcome", "tied"]
+CROSSOVER_COLUMNS = [
+    *("dataset", "metric", "axis", "n_features", "n_samples"),
+    *("overtaker", "overtaken", "behind_at", "deficit", "ahead_at", "lead"),
+]
 
 SMALL_LOSS = 0.01
 ROWS_COLUMNS = [
@@ -21,6 +30,66 @@ ROWS_COLUMNS = [
 ]
 FEWEST_COLUMNS = ["dataset", "metric", "algorithm", "n_features", "of", "loss", "most_loss", "shown", "columns"]
 LOSS_COLUMNS = ["dataset", "metric", "algorithm", "n_samples", "few", "many", "score_with_few", "score_with_many"]
+
+
+def winners(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
+    """The leaderboard's verdict at every point of each sweep.
+
+    `outcome` is "clear", "tied" if the algorithms in `tied` are not shown to be worse, or "chance" if none is shown to
+    beat the baseline.
+    """
+    rows = []
+    for dataset, grid in part.grids.items():
+        if len(grid) < 2:
+            continue
+        for point, cases in grid.items():
+            ranking = rank(part, dataset, cases, metrics[dataset])
+            if len(ranking.standings) < 2 or ranking.passed_over:
+                continue
+            best, *others = ranking.standings
+            tied = [one.case.algorithm for one in others if not one.is_worse]
+            outcome = "chance" if ranking.at_chance else "tied" if tied else "clear"
+            rows.append([dataset, ranking.metric, *point, best.case.algorithm, best.score.value, outcome, tied])
+    return pd.DataFrame(rows, columns=WINNER_COLUMNS)
+
+
+def crossovers(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
+    """Pairs of which one is shown to be behind at one point of a dataset's main line, and ahead at a later one."""
+    rows = []
+    for dataset in part.grids:
+        gaps, metric = Gaps(part, dataset), metrics[dataset]
+        for axis in AXES:
+            lines = {
+                name: {getattr(case, axis): case for case in line if case.complete(metric)}
+                for name, line in part.main_lines(dataset, axis).items()
+                if name != BASELINE and name not in part.facts.saved
+            }
+            for one, other in combinations(lines.values(), 2):
+                pairs = [(one[place], other[place]) for place in one if place in other]
+                found = _crossings(gaps, pairs, metric, axis, n_pairs=comb(len(lines), 2))
+                rows += [[dataset, metric, axis, *row] for row in found]
+    return pd.DataFrame(rows, columns=CROSSOVER_COLUMNS)
+
+
+def _crossings(
+    gaps: Gaps, pairs: list[tuple[CaseSummary, CaseSummary]], metric: str, axis: str, n_pairs: int
+) -> Iterator[list[Any]]:
+    if len({one[metric].value > other[metric].value for one, other in pairs}) < 2:
+        return
+    # Two that never cross seem to only if a gap is shown with the wrong sign, so each test counts on one side.
+    family = n_pairs * len(pairs) / 2
+    shown = None
+    for one, other in pairs:
+        lead = Comparison(gaps.lead(one, other, metric), family)
+        if not lead.differs:
+            continue
+        ahead, behind = (one, other) if lead.positive else (other, one)
+        if shown and shown[0].algorithm != ahead.algorithm:
+            earlier, deficit = shown
+            names = [ahead.algorithm, behind.algorithm]
+            places = [getattr(earlier, axis), deficit, getattr(ahead, axis), abs(lead.gap.mean)]
+            yield [ahead.n_features, ahead.n_samples, *names, *places]
+        shown = ahead, abs(lead.gap.mean)
 
 
 def rows_needed(part: Part, metrics: Mapping[str, str], target: float | None = None) -> pd.DataFrame:
@@ -124,3 +193,34 @@ def dimension_losses(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
                 scores = [few[metric].value, many[metric].value]
                 rows.append([dataset, metric, algorithm, many.n_samples, few.n_features, many.n_features, *scores])
     return pd.DataFrame(rows, columns=LOSS_COLUMNS)
+
+
+def exponent(cases: Sequence[CaseSummary], axis: str, column: str) -> Estimate:
+    """The slope of log median time on log `axis`, with an interval from three points on."""
+    points = [(getattr(case, axis), case[column].value) for case in cases if case[column].value > 0]
+    if len(points) < 2:
+        return Estimate(np.nan)
+    x, y = (values - values.mean() for values in np.log(points).T)
+    slope, freedom = float(x @ y / (x @ x)), len(points) - 2
+    margin = t_margin(np.sqrt(((y - slope * x) ** 2).sum() / freedom / (x @ x)), freedom) if freedom else np.nan
+    return Estimate(slope, slope - margin, slope + margin)
+
+
+def time_exponents(part: Part) -> pd.DataFrame:
+    """For each dataset and algorithm, the power of the rows and of the dimensions at which each time grows."""
+    found: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for dataset, axis in product(part.grids, AXES):
+        for (algorithm, line), column in product(part.main_lines(dataset, axis).items(), CALL_TIMES):
+            name = f"{column}_by_{axis}"
+            power, low, high = exponent(line, axis, column)
+            found[dataset, algorithm] |= {name: power, f"{name}_low": low, f"{name}_high": high}
+    return pd.DataFrame([{"dataset": key[0], "algorithm": key[1], **powers} for key, powers in found.items()])
+
+
+def pareto(costs: Sequence[float], gains: Sequence[float]) -> list[int]:
+    """The points that nothing as cheap beats, cheapest first."""
+    front: list[int] = []
+    for index in sorted(range(len(costs)), key=lambda index: (costs[index], -gains[index])):
+        if not front or gains[index] > gains[front[-1]]:
+            front.append(index)
+    return front

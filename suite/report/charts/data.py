@@ -4,10 +4,10 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from suite.report import marks
+from suite.report.charts import marks
+from suite.report.charts.marks import Axis
+from suite.report.charts.style import COLOURS, numbered_key
 from suite.report.document import Chart, Panel, Spec
-from suite.report.marks import Axis
-from suite.report.style import COLOURS, numbered_key
 from suite.report.wording import class_name
 from suite.results.schema import DatasetFacts, Distribution
 

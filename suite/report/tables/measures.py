@@ -9,8 +9,8 @@ from suite.analysis.cases import COSTS, HEADLINE, Part
 from suite.analysis.intervals import Estimate
 from suite.analysis.replication import NEEDS_A_CAUSE, replication_table
 from suite.analysis.summary import CaseSummary, has
-from suite.report.columns import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure, mixed_amounts
 from suite.report.document import Column, Table
+from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure, mixed_amounts
 from suite.report.wording import UNKNOWN, heading, label, score, seconds, settings, signed, span, whole
 from suite.results.schema import CALL_TIMES
 from suite.worker.metrics import METRICS

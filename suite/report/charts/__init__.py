@@ -1,0 +1,1 @@
+"""A report's charts, as Vega-Lite definitions, and their drawing."""
