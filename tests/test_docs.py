@@ -17,6 +17,7 @@ import pandas as pd
 import pytest
 from nbclient import NotebookClient
 from sklearn.metrics import cohen_kappa_score
+from suite.report.charts import rankings as ranking_charts
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -24,9 +25,10 @@ import suite
 from suite.analysis.answers import analyse
 from suite.cli.commands import app
 from suite.datasets import generators
-from suite.report import ranking_charts
+from suite.results.schema import COLUMNS
 from suite.study.load import load_study
 from suite.study.plan import make_plan
+from suite.study.spec import AlgorithmSpec, Sweep
 from suite.worker import metrics
 
 ROOT = Path(__file__).parents[1]
@@ -200,6 +202,16 @@ def test_the_recipes_for_a_metric_a_dataset_and_a_chart():
     results = suite.benchmark(algorithms=["lda", "knn"], datasets=["wine"], splits=2)
     [panel] = recipe("fit_times", ranking_charts)(analyse(results)[0]).panels
     assert {record["y"] for record in panel.spec["data"]["values"]} == {"lda", "knn"}
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [("results.md", COLUMNS), ("studies.md", Sweep.__struct_fields__), ("studies.md", AlgorithmSpec.__struct_fields__)],
+    ids=["columns of results", "keys of a study", "keys of an algorithm"],
+)
+def test_every_name_is_documented(page, names):
+    documented = re.findall(r"[`\[](\w+)[`.\] ]", (ROOT / "docs" / page).read_text("utf-8"))
+    assert set(names) - set(documented) == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
