@@ -20,9 +20,7 @@ def with_searches(
     @cache
     def test_rows(dataset: str, cut: Cut) -> frozenset[int]:
         """Empty for a generator, which draws each split afresh."""
-        generated = datasets[dataset].facts.generated
-        positions = None if generated else datasets[dataset].partition(cut).test.positions
-        return frozenset(() if positions is None else positions.tolist())
+        return frozenset(datasets[dataset].test_rows(cut).tolist())
 
     def held_out(trial: Trial) -> frozenset[int]:
         return test_rows(trial.dataset, Cut(trial.cut.design, trial.split, None, None))

@@ -86,9 +86,9 @@ def _search(
     return best, choice | {"cv_score": score, "search_seconds": search.seconds}
 
 
-def ready(recipe: Recipe, split: Split, settings: Settings) -> Any:
+def ready(recipe: Recipe, split: Split, settings: Settings, sign_of_life: Callable[[], None] = _do_nothing) -> Any:
     """The unfitted model, with the parameters that its search chose. Raises Skipped."""
-    best, _ = _search(recipe, split, settings, _do_nothing)
+    best, _ = _search(recipe, split, settings, sign_of_life)
     return model_for(recipe, split, best)
 
 
