@@ -1,5 +1,8 @@
 """Figures show the numbers that they claim to, however they are drawn."""
 
+import re
+import zlib
+
 import pytest
 
 from suite.report.charts import marks
@@ -29,15 +32,29 @@ def flat_lines():
     specs = {}
     for height in (1e-7, 0.5, 3e4):
         records = [{"name": "a", "x": x, "y": height} for x in (1, 2)]
-        spec = marks.lines([], records, marks.Axis("日本語\x00"), marks.axis_of("fit_seconds"), algorithm_key("a"))
+        spec = marks.lines(
+            ["A title"], records, marks.Axis("日本語\x00"), marks.axis_of("fit_seconds"), algorithm_key("a")
+        )
         specs[str(height)] = as_json(Figure("", [Panel(spec)], 1).spec)
     return specs
+
+
+def page_of(pdf):
+    """Its size, its fonts and what it draws. The order in which the file holds the fonts changes from run to run."""
+    number = re.search(rb"/Contents (\d+) 0 R", pdf)[1]
+    stream = re.search(rb"(?s)\n%s 0 obj.*?stream\n(.*?)\nendstream" % number, pdf)[1]
+    return re.search(rb"/MediaBox .*", pdf)[0], set(re.findall(rb"/BaseFont .*", pdf)), zlib.decompress(stream)
+
+
+def drawings(files):
+    return {name: page_of(content) if name.endswith(".pdf") else content for name, content in files.items()}
 
 
 def test_figures_are_the_same_in_this_process_and_in_others():
     with converter(2) as start:
         files = start(flat_lines())()
-    assert files == convert(flat_lines())
+    assert drawings(files) == drawings(convert(flat_lines()))
+    assert drawings(files)["0.5.pdf"] != drawings(files)["1e-07.pdf"]
     assert files["0.5.pdf"].startswith(b"%PDF") and b">500ms<" in files["0.5.svg"]
 
 
