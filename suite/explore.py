@@ -1,23 +1,32 @@
 """The object that `suite.benchmark` and `suite.load` return."""
 
-from __future__ import annotations
-
 import json
+from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+
+lazy import pandas as pd
+lazy from sklearn.pipeline import Pipeline
+lazy from tabulate import tabulate
 
 from suite.results.folder import load as load_run
 from suite.results.schema import CALL_TIMES, Run
 from suite.worker.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from sklearn.pipeline import Pipeline
-
-    from suite.analysis.answers import Analysis
+lazy from suite.analysis import forecast
+lazy from suite.analysis.answers import Analysis, analyse
+lazy from suite.analysis.cases import HEADLINE
+lazy from suite.report import write_report
+lazy from suite.report.charts.converting import as_svg
+lazy from suite.report.charts.drawing import as_json
+lazy from suite.report.document import Spec
+lazy from suite.report.findings import findings
+lazy from suite.report.rendering import render
+lazy from suite.report.sections import main_chart, main_tables
+lazy from suite.report.text import printable
+lazy from suite.results.rescoring import ranked_by
+lazy from suite.tables.model.model_file import require_replaceable, save_model
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,14 +47,10 @@ class Results(Run):
 
     @cached_property
     def _analyses(self) -> list[Analysis]:
-        from suite.analysis.answers import analyse
-
         return analyse(self)
 
     def findings(self) -> list[str]:
         """What the run found, in the sentences that open its report."""
-        from suite.report.findings import findings
-
         return findings(self, self._analyses)
 
     def leaderboard(self) -> pd.DataFrame:
@@ -61,29 +66,22 @@ class Results(Run):
 
         Scores are means with 95% intervals, and times are medians with their range, in `NAME_low` and `NAME_high`.
         """
-        from suite.analysis.cases import HEADLINE
-
         main = self._analyses[0]
         return main.part.table(main.part.cases, [*main.metrics.values(), *HEADLINE, *CALL_TIMES])
 
     def forecast(self) -> pd.DataFrame:
         """Scores and times at twice and ten times the rows, as in forecast.csv. It takes three sizes in `samples`."""
-        from suite.analysis.forecast import COLUMNS
-
-        return self._analyses[0].forecasts[COLUMNS]
+        return self._analyses[0].forecasts[forecast.COLUMNS]
 
     def thresholds(self) -> pd.DataFrame:
         """For two classes: each algorithm's precision, recall, F1 and share flagged, at each threshold."""
         return self._analyses[0].threshold_curves.reset_index(drop=True)
 
-    def chart(self) -> dict[str, Any] | None:
+    def chart(self) -> Spec | None:
         """The main chart with its data, as a Vega-Lite definition. None if there is nothing to compare."""
-        from suite.report.charts.drawing import as_json
-        from suite.report.display import main_chart
-
         return json.loads(as_json(main_chart(self._analyses[0])))
 
-    def ranked_by(self, metric: Any) -> Results:
+    def ranked_by(self, metric: str | Callable) -> Results:
         """These results under another metric, from the stored predictions. Nothing is fitted.
 
         Parameters
@@ -91,8 +89,6 @@ class Results(Run):
         metric : str, scorer or function
             A metric's name, a scikit-learn scorer or its name, or a function of (y_true, y_pred).
         """
-        from suite.results.rescoring import ranked_by
-
         ranked = ranked_by(self, metric)
         return replace(self, rows=ranked.rows, facts=ranked.facts, arrays=ranked.arrays)
 
@@ -104,8 +100,6 @@ class Results(Run):
         out : path
             The folder to write to.
         """
-        from suite.report import write_report
-
         return write_report(self, Path(out), self._analyses)
 
     def model(self, algorithm: str | None = None, *, save: str | Path | None = None) -> Pipeline:
@@ -118,8 +112,6 @@ class Results(Run):
         save : path, optional
             Also writes it there, as a file that `joblib.load` opens without clfbench.
         """
-        from suite.tables.model.model_file import require_replaceable, save_model
-
         if self._refit is None:
             raise InputError("Stored results hold no data to fit on. Call suite.benchmark, which reuses rows in `out`.")
         if save is not None:
@@ -130,14 +122,15 @@ class Results(Run):
         return pipeline
 
     def __repr__(self) -> str:
-        from suite.report.display import as_text
-
-        return as_text(self.findings(), self._analyses[0])
+        tables = main_tables(self._analyses[0])
+        texts = [f"{one.title}\n{tabulate(one.rows, one.header, disable_numparse=True)}" for one in tables]
+        return printable("\n\n".join([*texts, "\n".join(self.findings())]))
 
     def _repr_html_(self) -> str:
-        from suite.report.display import as_html
-
-        return as_html(self.findings(), self._analyses[0])
+        """With no script, so that it shows wherever a notebook is viewed."""
+        spec, tables = main_chart(self._analyses[0]), main_tables(self._analyses[0])
+        picture = b64encode(as_svg(as_json(spec)).encode()).decode() if spec else ""
+        return render("notebook.html", findings=self.findings(), tables=tables, picture=picture).decode()
 
 
 def load(folder: str | Path) -> Results:

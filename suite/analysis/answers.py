@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
@@ -11,6 +10,7 @@ from suite.analysis.cases import BASELINE, HEADLINE, Part, parts
 from suite.analysis.intervals import Comparison
 from suite.analysis.overall import Overall, overall
 from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing, rankings
+from suite.analysis.replication import replications
 from suite.analysis.summary import CaseSummary
 from suite.results.schema import CALL_TIMES, Run
 
@@ -75,6 +75,10 @@ class Analysis:
         return forecast.forecasts(self.part, self.metrics)
 
     @cached_property
+    def replications(self) -> pd.DataFrame:
+        return replications(self.part)
+
+    @cached_property
     def _thresholds(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         return curves.thresholds(self.part)
 
@@ -90,15 +94,6 @@ class Analysis:
 def analyse(run: Run, reach: float | None = None) -> list[Analysis]:
     """One for each part, the main one first."""
     return [Analysis(part, reach) for part in parts(run)]
-
-
-def verdict(lead: Comparison) -> str:
-    """On an algorithm, given its lead over another."""
-    if not lead.tested:
-        return "untested"
-    if not lead.differs:
-        return "cannot tell"
-    return "better" if lead.positive else "worse"
 
 
 def _leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
@@ -118,19 +113,19 @@ def _leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*LEADERBOARD_COLUMNS, *BESIDE, "incomplete"])
 
 
-def _measured(case: CaseSummary, metric: str) -> dict[str, Any]:
+def _measured(case: CaseSummary, metric: str) -> dict[str, object]:
     row = {name: getattr(case, name) for name in ("dataset", "algorithm", "n_features", "n_samples")}
     row |= {"metric": metric, "score": case[metric].value, "splits": len(case.done), "planned_splits": case.planned}
     row |= {name: case[name].value for name in BESIDE} | {"verdict_metric": "", "against_baseline": ""}
     return row | {"incomplete": " ".join(filter(case.incomplete, dict.fromkeys([metric, *BESIDE])))}
 
 
-def _verdicts(ranking: Ranking, standing: Standing) -> dict[str, Any]:
-    found: dict[str, Any] = {"verdict": "highest" if ranking.at_chance or ranking.passed_over else "best"}
+def _verdicts(ranking: Ranking, standing: Standing) -> dict[str, object]:
+    found: dict[str, object] = {"verdict": "highest" if ranking.at_chance or ranking.passed_over else "best"}
     if standing.behind:
-        found["verdict"] = verdict(standing.behind.reversed())
+        found["verdict"] = standing.behind.reversed().verdict
     if standing.over_baseline:
-        found["against_baseline"] = verdict(standing.over_baseline)
+        found["against_baseline"] = standing.over_baseline.verdict
         found["lead_over_baseline"] = standing.over_baseline.gap.mean
     return found
 
@@ -150,8 +145,8 @@ def _why_unranked(part: Part, case: CaseSummary, metric: str) -> str:
 def gap_table(rankings: list[Ranking]) -> pd.DataFrame:
     """Every test behind a verdict: each algorithm's lead over the best, and over the baseline."""
 
-    def tested(lead: Comparison) -> list[Any]:
-        return [*lead.interval, lead.p, verdict(lead)]
+    def tested(lead: Comparison) -> list[object]:
+        return [*lead.interval, lead.p, lead.verdict]
 
     rows = []
     for ranking in rankings:
@@ -159,7 +154,7 @@ def gap_table(rankings: list[Ranking]) -> pd.DataFrame:
         label_only = [(one, LABEL_METRIC, LABEL_METRIC) for one in ranking.label_only]
         for one, metric, baseline_metric in ranked + label_only:
             case = [ranking.dataset, one.case.algorithm]
-            best = one.stop.rival if one.stop else ranking.standings[0].case.algorithm
+            best = one.stop.rival if one.stop else ranking.best.algorithm
             if one.behind and one.behind.tested and (best != BASELINE or metric != baseline_metric):
                 rows.append([*case, best, metric, *tested(one.behind.reversed())])
             if one.over_baseline and one.over_baseline.tested:

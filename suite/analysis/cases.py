@@ -1,10 +1,9 @@
 """A run's rows, gathered into parts and summarized over each case's splits."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from suite.analysis.intervals import binomial, mean_variance, resolved, t_margin
 from suite.analysis.series import newest
 from suite.analysis.summary import CaseSummary, Grid, Lines, grid_of, grouped, lines_along
 from suite.results.schema import CASE, COLUMNS, MAIN, NOT_NEEDED, DatasetFacts, PartFacts, Run, Scheme
+from suite.results.shards import Arrays
 from suite.worker.metrics import tally
 
 BASELINE = "majority"
@@ -106,7 +106,7 @@ class Part:
         """One for each `ok` split."""
         return self._columns[column][case.done]
 
-    def arrays(self, case: CaseSummary) -> list[Mapping[str, np.ndarray]]:
+    def arrays(self, case: CaseSummary) -> list[Arrays]:
         """One mapping for each `ok` split, empty where nothing was stored."""
         return [self.run.arrays.get(key, {}) for key in self.values(case, "key")]
 
@@ -244,7 +244,7 @@ class Part:
     def table(self, cases: Sequence[CaseSummary], measures: Iterable[str]) -> pd.DataFrame:
         """A row for each case. A measure has `_low` and `_high`, and is named in `incomplete` if a split lacks it."""
         measures = list(dict.fromkeys(measures))
-        columns: dict[str, Any] = {name: [getattr(case, name) for case in cases] for name in CASE[1:]}
+        columns: dict[str, list | np.ndarray] = {name: [getattr(case, name) for case in cases] for name in CASE[1:]}
         columns["splits"] = [len(case.done) for case in cases]
         summaries = np.array([case.summary for case in cases]).reshape(len(cases), len(self.measures), 4)
         for name in measures:

@@ -3,14 +3,15 @@
 Each takes one split's scores at a time, since decision values from different fits are not on one scale.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from suite.analysis.cases import BASELINE, Part
-from suite.analysis.gaps import scores_of
+from suite.analysis.gaps import against_the_rest
 from suite.analysis.summary import CaseSummary
+from suite.results.shards import Arrays
 from suite.worker.metrics import Average
 
 GRID = np.unique(np.concatenate([[0.002, 0.005, 0.01, 0.015, 0.99], np.arange(41) / 40]))
@@ -18,17 +19,17 @@ GRID = np.unique(np.concatenate([[0.002, 0.005, 0.01, 0.015, 0.99], np.arange(41
 BINS = 10
 FEWEST_IN_BIN = 10
 
-Splits = Sequence[Mapping[str, np.ndarray]]
-Curve = tuple[np.ndarray, np.ndarray]
+type Splits = Sequence[Arrays]
+type Curve = tuple[np.ndarray, np.ndarray]
 
 THRESHOLDS = np.concatenate([[0.001, 0.002, 0.005], np.arange(1, 100) / 100])
 USUAL = 0.5
-PARTS = 5
+PIECES = 5
 RATES = ["precision", "recall", "f1", "flagged"]
 CHOICE_COLUMNS = ["dataset", "algorithm", "threshold", *RATES, *(f"{name}_at_half" for name in RATES)]
 
 
-def _counts(is_positive: np.ndarray, scores: np.ndarray) -> Curve:
+def _flagged_by_score(is_positive: np.ndarray, scores: np.ndarray) -> Curve:
     """True and false positives as the threshold falls past each distinct score."""
     order = np.argsort(-scores)
     ends = np.append(np.flatnonzero(scores[order][1:] != scores[order][:-1]), len(scores) - 1)
@@ -45,17 +46,9 @@ def _precisions(true: np.ndarray, false: np.ndarray) -> np.ndarray:
     return (true / (true + false))[np.searchsorted(true / true[-1], GRID.clip(1e-12))]
 
 
-def _against_rest(splits: Splits, average: Average) -> Iterator[Curve]:
-    for arrays in splits:
-        if (scores := scores_of(arrays)) is not None:
-            labels = arrays["labels"]
-            for number in np.unique(labels) if isinstance(average, str) else [average]:
-                if 0 < (labels == number).sum() < len(labels):
-                    yield labels == number, scores[:, number]
-
-
 def _mean(splits: Splits, average: Average, heights: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Curve | None:
-    curves = [heights(*_counts(*problem)) for problem in _against_rest(splits, average)]
+    problems = [*against_the_rest(arrays, average) for arrays in splits]
+    curves = [heights(*_flagged_by_score(inside, scores)) for inside, scores in problems if 0 < inside.mean() < 1]
     return (GRID, np.mean(curves, axis=0)) if curves else None
 
 
@@ -87,19 +80,19 @@ def calibration(splits: Splits, average: Average) -> Curve | None:
     return np.bincount(bins, chances)[kept] / rows[kept], np.bincount(bins, np.concatenate(happened))[kept] / rows[kept]
 
 
-def counts(arrays: Mapping[str, np.ndarray], positive: int) -> np.ndarray:
-    """Rows by part of the test set, by being positive, and by how many thresholds their probability is above."""
+def _binned(arrays: Arrays, positive: int) -> np.ndarray:
+    """Rows by piece of the test set, by being positive, and by how many thresholds their probability is above."""
     is_positive = arrays["labels"] == positive
-    parts = np.empty(len(is_positive), dtype=int)
-    parts[np.argsort(is_positive, kind="stable")] = np.arange(len(parts)) % PARTS
+    pieces = np.empty(len(is_positive), dtype=int)
+    pieces[np.argsort(is_positive, kind="stable")] = np.arange(len(pieces)) % PIECES
     passed = np.searchsorted(THRESHOLDS, arrays["probabilities"][:, positive], side="left")
-    shape = PARTS, 2, len(THRESHOLDS) + 1
-    cells = np.ravel_multi_index((parts, is_positive.astype(int), passed), shape)
+    shape = PIECES, 2, len(THRESHOLDS) + 1
+    cells = np.ravel_multi_index((pieces, is_positive.astype(int), passed), shape)
     return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
 
-def _flagged(counted: np.ndarray) -> np.ndarray:
-    """How many rows are above each threshold. The last axis of `counted` is that of `counts`."""
+def _above(counted: np.ndarray) -> np.ndarray:
+    """How many rows are above each threshold. The last axis of `counted` is that of `_binned`."""
     return counted[..., ::-1].cumsum(axis=-1)[..., -2::-1]
 
 
@@ -118,7 +111,7 @@ def _rates(false: np.ndarray, true: np.ndarray, negatives: np.ndarray, positives
 
 def _at_every_threshold(counted: np.ndarray) -> np.ndarray:
     """RATES × thresholds, for counts of the shape 2 × bins."""
-    return _rates(*_flagged(counted), *counted.sum(axis=-1))
+    return _rates(*_above(counted), *counted.sum(axis=-1))
 
 
 def _best(counted: np.ndarray) -> int:
@@ -129,9 +122,9 @@ def _best(counted: np.ndarray) -> int:
 
 
 def held_out_rates(counted: np.ndarray) -> np.ndarray:
-    """RATES on one test set, each of whose parts is flagged at the threshold that is best on the other parts."""
+    """RATES on one test set, each of whose pieces is flagged at the threshold that is best on the other pieces."""
     whole = counted.sum(axis=0)
-    flagged = np.sum([_flagged(own)[:, _best(whole - own)] for own in counted], axis=0)
+    flagged = np.sum([_above(own)[:, _best(whole - own)] for own in counted], axis=0)
     return _rates(*flagged, *whole.sum(axis=-1))
 
 
@@ -143,7 +136,7 @@ def _counted(part: Part) -> Iterator[tuple[CaseSummary, list[np.ndarray]]]:
         for case in cases:
             splits = part.arrays(case)
             if case.algorithm != BASELINE and splits and all("probabilities" in arrays for arrays in splits):
-                yield case, [counts(arrays, facts.average) for arrays in splits]
+                yield case, [_binned(arrays, facts.average) for arrays in splits]
 
 
 def thresholds(part: Part) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,4 +1,8 @@
-"""Scores and times at twice and ten times the largest measured size, each with a range. See docs/statistics.md."""
+"""Scores and times at twice and ten times the largest measured size, each with a range.
+
+The constants were set on 78 pairs of algorithm and dataset: Telco, bank, phoneme, `hyperplane` and `hypersphere`. The
+test rows are taken to stay as many, so predict time grows only with the model.
+"""
 
 from collections.abc import Mapping, Sequence
 

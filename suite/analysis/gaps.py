@@ -1,6 +1,5 @@
 """The gaps between cases on one dataset, measured from their scores and stored predictions."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from math import isfinite, nan
 
@@ -11,6 +10,7 @@ from suite.analysis.cases import Part
 from suite.analysis.intervals import Estimate, Gap, paired_gap
 from suite.analysis.summary import CaseSummary
 from suite.results.schema import DatasetFacts
+from suite.results.shards import Arrays
 from suite.worker.metrics import METRICS, Answers, Average, Tally, tally
 
 NEARLY_INDEPENDENT = 1.1
@@ -30,7 +30,7 @@ class Gaps:
 
     def lead(self, first: CaseSummary, second: CaseSummary, metric: str) -> Gap:
         """How much better the first case is than the second."""
-        if not self._part.run.facts.metric(metric).higher_is_better:
+        if self._part.sign(metric) < 0:
             first, second = second, first
         gaps = self._part.values(first, metric) - self._part.values(second, metric)
         own, other = self._influences(first, metric), self._influences(second, metric)
@@ -45,12 +45,8 @@ class Gaps:
             return case[metric]
         tests = self._tests(case, metric, self._part.values(case, metric), terms)
         value, low, high = min((test.interval() for test in tests), key=lambda interval: interval.high)
-        bounds = self._part.run.facts.metric(metric)
-        return Estimate(
-            value,
-            low if bounds.low is None else max(low, bounds.low),
-            high if bounds.high is None else min(high, bounds.high),
-        )
+        floor, ceiling = self._part.bounds(metric)
+        return Estimate(value, max(low, floor), min(high, ceiling))
 
     def _tests(self, case: CaseSummary, metric: str, gaps: np.ndarray, terms: list[np.ndarray]) -> list[Gap]:
         """The valid tests. The first always is, so it stands where the other has no p-value."""
@@ -95,11 +91,20 @@ def rows_per_group(facts: DatasetFacts) -> float:
     return facts.rows / facts.groups if facts.rows and facts.groups else 1
 
 
-def scores_of(arrays: Mapping[str, np.ndarray]) -> np.ndarray | None:
+def class_scores(arrays: Arrays) -> np.ndarray | None:
     return arrays.get("probabilities" if "probabilities" in arrays else "decisions")
 
 
-def influence(arrays: Mapping[str, np.ndarray], metric: str, facts: DatasetFacts) -> np.ndarray | None:
+def against_the_rest(arrays: Arrays, average: Average) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For the positive class or else for each one: which rows are in it, and their scores for it."""
+    labels, scores = arrays.get("labels"), class_scores(arrays)
+    if labels is None or scores is None:
+        return []
+    classes = np.unique(labels).tolist() if isinstance(average, str) else [average]
+    return [(labels == number, scores[:, number]) for number in classes]
+
+
+def influence(arrays: Arrays, metric: str, facts: DatasetFacts) -> np.ndarray | None:
     """Terms whose squares sum to the score's variance over test sets. None if the arrays cannot give them.
 
     Two models' terms line up, so their difference does the same for the gap between the scores.
@@ -108,12 +113,10 @@ def influence(arrays: Mapping[str, np.ndarray], metric: str, facts: DatasetFacts
         return None
     labels, predicted = arrays["labels"].astype(np.intp), arrays["predicted"].astype(np.intp)
     n_classes = max(len(facts.classes), int(labels.max()) + 1, int(predicted.max()) + 1)
-    if metric not in METRICS:
-        return None
-    if metric == "average_precision":
-        return _of_average_precision(labels, scores_of(arrays), facts.average)
-    if metric == "auc":
-        return _of_auc(labels, scores_of(arrays), facts.average)
+    if of_class := {"auc": _of_auc, "average_precision": _of_average_precision}.get(metric):
+        found = [of_class(*problem) for problem in against_the_rest(arrays, facts.average)]
+        usable = [terms for terms in found if terms is not None]
+        return np.mean(usable, axis=0) if 0 < len(usable) == len(found) else None
     if METRICS[metric].needs_scores:
         return _by_batch(labels, predicted, arrays, metric, n_classes, facts.average)
     return _by_row(labels, predicted, metric, n_classes, facts.average)
@@ -129,52 +132,35 @@ def _by_row(labels: np.ndarray, predicted: np.ndarray, metric: str, n_classes: i
     return (scores.mean() - scores) * np.sqrt(1 - 1 / len(labels))
 
 
-def _of_auc(labels: np.ndarray, scores: np.ndarray | None, average: Average) -> np.ndarray | None:
+def _of_auc(is_positive: np.ndarray, scores: np.ndarray) -> np.ndarray | None:
     """DeLong's method: a row's part in the AUC is the share of the other side's rows that it outscores."""
-    classes = np.unique(labels).tolist() if isinstance(average, str) else [average]
-    if scores is None:
-        return None
-    terms = np.zeros(len(labels))
-    for number in classes:
-        is_positive, ranks = labels == number, stats.rankdata(scores[:, number])
-        for side, sign in ((is_positive, 1), (~is_positive, -1)):
-            if (rows := side.sum()) < 2:
-                return None
-            outscored = (ranks[side] - stats.rankdata(scores[side, number])) / max(len(labels) - rows, 1)
-            terms[side] += sign * (outscored - outscored.mean()) / np.sqrt(rows * (rows - 1))
-    return terms / len(classes)
-
-
-def _of_average_precision(labels: np.ndarray, scores: np.ndarray | None, average: Average) -> np.ndarray | None:
-    """The derivative by each row's weight. A row counts in the precision at every positive that it does not trail."""
-    classes = np.unique(labels).tolist() if isinstance(average, str) else [average]
-    if scores is None:
-        return None
-    terms = np.zeros(len(labels))
-    for number in classes:
-        is_positive, score = labels == number, scores[:, number]
-        positives = np.sort(score[is_positive])
-        if not 1 < len(positives) < len(labels):
+    terms, ranks = np.zeros(len(scores)), stats.rankdata(scores)
+    for side, sign in ((is_positive, 1), (~is_positive, -1)):
+        if (rows := side.sum()) < 2:
             return None
-        flagged = len(labels) - np.sort(score).searchsorted(positives)
-        precision = (len(positives) - positives.searchsorted(positives)) / flagged
-        passed = positives.searchsorted(score, "right")
-        as_hit, as_flagged = (np.append(0, np.cumsum(part / flagged))[passed] for part in (1, precision))
-        own = precision[passed - 1] - precision.mean()
-        terms += (is_positive * (own + as_hit) - as_flagged) / (len(positives) - 1)
-    return terms / len(classes)
+        outscored = (ranks[side] - stats.rankdata(scores[side])) / max(len(scores) - rows, 1)
+        terms[side] = sign * (outscored - outscored.mean()) / np.sqrt(rows * (rows - 1))
+    return terms
+
+
+def _of_average_precision(is_positive: np.ndarray, scores: np.ndarray) -> np.ndarray | None:
+    """The derivative by each row's weight. A row counts in the precision at every positive that it does not trail."""
+    positives = np.sort(scores[is_positive])
+    if not 1 < len(positives) < len(scores):
+        return None
+    flagged = len(scores) - np.sort(scores).searchsorted(positives)
+    precision = (len(positives) - positives.searchsorted(positives)) / flagged
+    passed = positives.searchsorted(scores, "right")
+    as_hit, as_flagged = (np.append(0, np.cumsum(part / flagged))[passed] for part in (1, precision))
+    own = precision[passed - 1] - precision.mean()
+    return (is_positive * (own + as_hit) - as_flagged) / (len(positives) - 1)
 
 
 def _by_batch(
-    labels: np.ndarray,
-    predicted: np.ndarray,
-    arrays: Mapping[str, np.ndarray],
-    metric: str,
-    n_classes: int,
-    average: Average,
+    labels: np.ndarray, predicted: np.ndarray, arrays: Arrays, metric: str, n_classes: int, average: Average
 ) -> np.ndarray | None:
     """Scores on batches of rows that each hold every class, which costs one pass where the jackknife costs many."""
-    scores, counts = scores_of(arrays), np.bincount(labels)
+    scores, counts = class_scores(arrays), np.bincount(labels)
     batches = min(BATCHES, int(counts[counts > 0].min()) // FEWEST_PER_BATCH)
     if scores is None or batches < 2:
         return None

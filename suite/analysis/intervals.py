@@ -4,12 +4,15 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import comb, isfinite
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special, stats
 
 from suite.results.schema import Scheme
+
+type Numbers = float | np.ndarray
+"""One number, or one for each of many cases at once."""
 
 ALPHA = 0.05
 
@@ -26,12 +29,12 @@ class Estimate(NamedTuple):
     high: float = np.nan
 
 
-def t_margin(error: Any, freedom: Any, alpha: float = ALPHA) -> Any:
+def t_margin(error: Numbers, freedom: Numbers, alpha: float = ALPHA) -> np.ndarray:
     """Half the width of Student's interval, for a standard error. NaN without a degree of freedom."""
     return -special.stdtrit(freedom, alpha / 2) * error  # stats.t does the same, with far more overhead
 
 
-def mean_variance(variance: Any, splits: Any, overlap: Any) -> Any:
+def mean_variance[N: (float, np.ndarray)](variance: N, splits: N, overlap: N) -> N:
     """The variance of a mean over splits, with Nadeau and Bengio's correction for the rows they share.
 
     `overlap` is the ratio of test rows to other rows, or 0 for independent draws.
@@ -39,7 +42,7 @@ def mean_variance(variance: Any, splits: Any, overlap: Any) -> Any:
     return variance * (1 / splits + overlap)
 
 
-def resolved(variance: Any, n_test: Any) -> Any:
+def resolved(variance: Numbers, n_test: Numbers) -> np.ndarray:
     """A variance between splits, of at least half a test row. Small test sets often give equal scores by chance."""
     return np.where(np.isnan(variance), np.nan, np.fmax(variance, (0.5 / np.maximum(n_test, 1)) ** 2))
 
@@ -53,7 +56,7 @@ def single_split_range(values: np.ndarray, n_test: float) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def binomial(share: Any, rows: Any) -> tuple[Any, Any]:
+def binomial(share: Numbers, rows: Numbers) -> tuple[np.ndarray, np.ndarray]:
     """Clopper and Pearson's interval for a share of some rows."""
     hits = share * rows
     low = np.where(share <= 0, 0.0, stats.beta.ppf(ALPHA / 2, hits, rows - hits + 1))
@@ -144,7 +147,12 @@ def _sharpened(
     """The corrected resampled t-test's variance, in the part that the rows explain and the rest.
 
     Five folds estimate a variance with four degrees of freedom, which wastes most of the test's power. The part that
-    comes from the test rows is known far better from the rows themselves.
+    comes from the test rows is known far better from the rows themselves. For J splits whose gaps have the variance s²,
+    with the overlap r, the `factor` c, the rows' part v and the excess e = max(s² − v, 0), the variance of the mean is
+
+        c·v + e·(1/J + r·(e/s²)²)
+
+    This rests on simulation (benchmarks/compare/ranking.py), not on proof.
     """
     excess = max(between - of_rows, 0.0)
     # A little excess is the noise in `between`. Where it dominates, this is the corrected test again.
@@ -180,6 +188,15 @@ class Comparison:
     def positive(self) -> bool:
         """Whether the gap is shown to be above zero."""
         return self.differs and self.gap.mean > 0
+
+    @property
+    def verdict(self) -> str:
+        """On the algorithm whose lead this is."""
+        if not self.tested:
+            return "untested"
+        if not self.differs:
+            return "cannot tell"
+        return "better" if self.positive else "worse"
 
     def reversed(self) -> Self:
         return replace(self, gap=replace(self.gap, mean=-self.gap.mean))

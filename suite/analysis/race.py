@@ -10,7 +10,7 @@ from suite.analysis.cases import BASELINE, Part
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import Comparison
 from suite.analysis.summary import CaseSummary
-from suite.results.schema import NOT_NEEDED, PENDING, MetricFacts
+from suite.results.schema import NOT_NEEDED, PENDING
 
 FIRST_SHARE = 0.6
 """Of the 5% risk of stopping the best algorithm, what the first look spends. The later looks share the rest."""
@@ -40,7 +40,7 @@ class State:
     """For each algorithm that is not stopped, how many splits it must have before anything more is decided."""
 
 
-Look = Callable[[int, tuple[str, ...]], dict[str, Stop]]
+type Look = Callable[[int, tuple[str, ...]], dict[str, Stop]]
 """Given a number of splits and the algorithms still in the race, those to stop."""
 
 
@@ -89,19 +89,19 @@ def shown_worse(part: Part, metric: str, planned: int) -> dict[str, Stop]:
     a share of the risk, on one side. The baseline is never stopped: the others are tested against it.
     """
     dataset, splits = part.cases[0].dataset, part.cases[0].planned
-    gaps, facts = Gaps(part, dataset), part.run.facts.metric(metric)
+    gaps, sign, (floor, ceiling) = Gaps(part, dataset), part.sign(metric), part.bounds(metric)
+    perfect = np.nan_to_num(ceiling if sign > 0 else floor, posinf=0, neginf=0)
     if splits == 1 and part.scheme(dataset) == "time":  # One period says nothing of the next.
         return {}
     share = FIRST_SHARE if splits == 1 else (1 - FIRST_SHARE) / (len(looks(planned)) - 1)
     family = max(len(part.cases) - 1, FEWEST_RIVALS) / (2 * share)
-    sign = 1 if facts.higher_is_better else -1
     ordered = [case for case in part.cases if isfinite(case[metric].value)]
     ordered.sort(key=lambda case: (-sign * case[metric].value, case.algorithm))
 
     def stop(case: CaseSummary, rivals: list[CaseSummary]) -> Stop | None:
         for rival in rivals:
             noise = FIT_NOISE if part.built_in(case.algorithm) and part.built_in(rival.algorithm) else UNKNOWN_FIT_NOISE
-            least_error = noise * _loss(case[metric].value, facts) / splits
+            least_error = noise * abs(case[metric].value - perfect) / splits
             gap = gaps.lead(rival, case, metric)
             behind = Comparison(replace(gap, error=float(np.maximum(gap.error, least_error))), family)
             if behind.positive:
@@ -110,11 +110,6 @@ def shown_worse(part: Part, metric: str, planned: int) -> dict[str, Stop]:
 
     found = {case.algorithm: stop(case, ordered[:place]) for place, case in enumerate(ordered)}
     return {name: each for name, each in found.items() if each and name != BASELINE}
-
-
-def _loss(score: float, facts: MetricFacts) -> float:
-    perfect = facts.high if facts.higher_is_better else facts.low
-    return abs(score - (perfect or 0))
 
 
 def first_splits(part: Part, cases: Sequence[CaseSummary], splits: int) -> Part:

@@ -61,6 +61,10 @@ class Ranking:
         return [case for case in self.unranked if case.raced]
 
     @property
+    def best(self) -> CaseSummary:
+        return self.standings[0].case
+
+    @property
     def baseline_metric(self) -> str:
         return _baseline_metric(self.metric)
 
@@ -92,7 +96,7 @@ class Ranking:
             if other.behind
             and not other.stop
             and other.behind.interval.high <= TOLERATED_LOSS * self.unit
-            and other.case.seconds * CHEAPER <= self.standings[0].case.seconds
+            and other.case.seconds * CHEAPER <= self.best.seconds
             and other.case.algorithm != BASELINE
             and (other.over_baseline is None or other.beats_baseline)
         ]
@@ -208,5 +212,4 @@ def _by_score(part: Part, cases: list[CaseSummary], metric: str) -> list[CaseSum
     if metric == "auc":
         # On an easy table several reach an AUC of 1, and their labels still differ.
         return sorted(cases, key=lambda case: (-round(case["auc"].value, 12), -case[LABEL_METRIC].value))
-    sign = 1 if part.run.facts.metric(metric).higher_is_better else -1
-    return sorted(cases, key=lambda case: -sign * case[metric].value)
+    return sorted(cases, key=lambda case: -part.sign(metric) * case[metric].value)

@@ -3,11 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from suite.analysis.intervals import Estimate
+
+type TableRow = dict[Hashable, Any]
+"""A DataFrame's row."""
 
 AXES = ("n_features", "n_samples")
 
@@ -60,6 +64,10 @@ def grouped[Item, Key: Hashable](items: Iterable[Item], key: Callable[[Item], Ke
     return dict(groups)
 
 
+def by_dataset(table: pd.DataFrame) -> dict[str, list[TableRow]]:
+    return grouped(table.to_dict("records"), lambda row: row["dataset"])
+
+
 def has(cases: Iterable[CaseSummary], column: str) -> bool:
     return any(case.count(column) for case in cases)
 
@@ -71,8 +79,8 @@ class Point(NamedTuple):
     n_samples: int
 
 
-Grid = dict[Point, list[CaseSummary]]
-Lines = dict[str, list[CaseSummary]]
+type Grid = dict[Point, list[CaseSummary]]
+type Lines = dict[str, list[CaseSummary]]
 """Each algorithm's cases along one axis."""
 
 

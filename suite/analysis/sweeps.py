@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
 from math import comb
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,7 +72,7 @@ def crossovers(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
 
 def _crossings(
     gaps: Gaps, pairs: list[tuple[CaseSummary, CaseSummary]], metric: str, axis: str, n_pairs: int
-) -> Iterator[list[Any]]:
+) -> Iterator[list[object]]:
     if len({one[metric].value > other[metric].value for one, other in pairs}) < 2:
         return
     # Two that never cross seem to only if a gap is shown with the wrong sign, so each test counts on one side.
@@ -155,7 +154,7 @@ def fewest_columns(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
         dataset, metric = ranking.dataset, ranking.metric
         if part.dataset(dataset).generated or not ranking.standings or ranking.at_chance:
             continue
-        best, gaps, shown = ranking.standings[0].case, Gaps(part, dataset), True
+        best, gaps, shown = ranking.best, Gaps(part, dataset), True
         line = part.lines(dataset, "n_features").get(best.n_samples, {}).get(best.algorithm, [])
         for case in reversed(line):
             if case.n_features < best.n_features and case.complete(metric):
@@ -203,7 +202,7 @@ def exponent(cases: Sequence[CaseSummary], axis: str, column: str) -> Estimate:
     x, y = (values - values.mean() for values in np.log(points).T)
     slope, freedom = float(x @ y / (x @ x)), len(points) - 2
     margin = t_margin(np.sqrt(((y - slope * x) ** 2).sum() / freedom / (x @ x)), freedom) if freedom else np.nan
-    return Estimate(slope, slope - margin, slope + margin)
+    return Estimate(slope, slope - float(margin), slope + float(margin))
 
 
 def time_exponents(part: Part) -> pd.DataFrame:

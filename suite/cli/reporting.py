@@ -5,7 +5,6 @@ from pathlib import Path
 
 from suite.analysis.answers import Analysis, analyse
 from suite.cli import terminal
-from suite.report import write_report
 from suite.report.findings import findings, has_many_datasets
 from suite.report.tables.rankings import leaderboards, mean_ranks
 from suite.results import folder, pytest_benchmark
@@ -16,12 +15,14 @@ from suite.results.schema import Run
 from suite.tracking.scaffold.layout import output_folder
 from suite.worker.errors import InputError
 
+# These import asv, the converter or scikit-learn, which `clfbench run --no-report` can do without.
+lazy from suite.history.review import review
+lazy from suite.report import write_report
+lazy from suite.report.findings.history import history_findings
+lazy from suite.tracking import history
+
 
 def report(sources: list[Path], out: Path | None, metric: str | None, reach: float | None) -> None:
-    # These import asv, which `clfbench run --no-report` can do without.
-    from suite.history.review import review
-    from suite.report.findings.history import history_findings
-
     for source in sources:
         if not source.exists():
             raise InputError(f"There is no file or folder {source}.")
@@ -40,13 +41,13 @@ def report(sources: list[Path], out: Path | None, metric: str | None, reach: flo
         run = merge(list(map(folder.load, sources)), list(map(str, sources))) if len(sources) > 1 else _read(first)
         if metric:
             run = ranked_by(run, metric)
-        analyses = analyse(run, reach)
-        if moved := history_findings(review(run)):
+        analyses, reviews = analyse(run, reach), review(run)
+        if moved := history_findings(reviews):
             terminal.say(*moved, "", *findings(run, analyses))
         else:
             show_answers(run, analyses)
         with locked(target) as output:
-            terminal.say(f"Report: {write_report(run, target, analyses)}")
+            terminal.say(f"Report: {write_report(run, target, analyses, reviews=reviews)}")
             terminal.kept(output.kept)
 
 
@@ -58,8 +59,6 @@ def _read(source: Path) -> Run:
     if _is_run(source):
         return folder.load(source)
     if source.is_dir():
-        from suite.tracking import history  # which imports scikit-learn
-
         return history.read(source)
     return pytest_benchmark.read(source)
 

@@ -26,15 +26,15 @@ COST_OF_UNIT = {"seconds": "fit_seconds", "bytes": "memory_bytes"}
 """A user's own benchmark with one of these units is a cost, and gets the tolerance of this column."""
 
 
-Benchmarked = Case | tuple[str, str]
+type Benchmarked = Case | tuple[str, str]
 """A case, or a user's own benchmark with its parameters."""
 
 _CHANGES = {"worse", "better", "broken", "fixed", "missing"}
 
-CompareRows = Callable[[list[Row], list[Row]], list[Verdict]]
-RowsByStep = dict[str, dict[Case, Row]]
+type CompareRows = Callable[[list[Row], list[Row]], list[Verdict]]
+type RowsByStep = dict[str, dict[Case, Row]]
 
-ValuesByStep = dict[tuple[Benchmarked, str], pd.Series]
+type ValuesByStep = dict[tuple[Benchmarked, str], pd.Series]
 """For each subject and measure, a series that is indexed by step."""
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from asv.step_detect import detect_steps
 from scipy import stats
+lazy from asv.step_detect import detect_steps
 
 RISK = 0.05
 """The chance of any finding in a history in which nothing changed."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from suite.report.wording import INCOMPLETE, UNKNOWN
 
-Spec = dict[str, Any]
+type Spec = dict[str, Any]
 """A piece of a Vega-Lite definition."""
 
 
@@ -35,9 +35,11 @@ class Table:
     """Whether the page shows it only on a click."""
 
     @classmethod
-    def of_text(cls, name: str, title: str, header: list[str], rows: Iterable[list[str]], **more: Any) -> Table:
+    def of_text(
+        cls, name: str, title: str, header: list[str], rows: Iterable[list[str]], note: str = "", folded: bool = False
+    ) -> Table:
         data = pd.DataFrame(list(rows), columns=header, dtype=object)
-        return cls(name, title, data, [Column(heading, [heading]) for heading in header], **more)
+        return cls(name, title, data, [Column(heading, [heading]) for heading in header], note, folded)
 
     @cached_property
     def _cells(self) -> list[tuple[Column, list[str]]]:
@@ -110,7 +112,7 @@ class Chart:
     folded: bool = False
 
 
-Block = Table | Chart
+type Block = Table | Chart
 
 
 @dataclass(frozen=True)

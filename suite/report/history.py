@@ -14,7 +14,7 @@ from suite.report.charts import marks
 from suite.report.charts.marks import Axis, Record
 from suite.report.charts.style import Key, numbered_key, run_key
 from suite.report.document import Block, Chart, Column, Panel, Section, Table
-from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, mixed_amounts
+from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, VERDICT, mixed_amounts
 from suite.report.wording import amount, heading, label, signed
 from suite.results.schema import CALL_TIMES, MAIN, Case, Run
 from suite.worker.metrics import METRICS
@@ -61,7 +61,7 @@ def _changed(changes: list[Change]) -> list[Table]:
             Column("Measure", ["measure"], label),
             mixed_amounts("Before", "old"),
             mixed_amounts("After", "new"),
-            *(change, Column("Verdict", ["verdict"]), Column("Shape", ["shape"])),
+            *(change, VERDICT, Column("Shape", ["shape"])),
         ]
 
     score_note = (
@@ -138,7 +138,7 @@ def _shifts(series: Series, key: Key) -> Chart:
         records = []
         for (dataset, name, width, rows), shift in steps[before, after].to_dict().items():
             tip = f"{name} on {dataset}, {rows:,} rows × {width}: {signed(shift)}"
-            records.append({"name": name, "algorithm": name, "x": shift, "y": name, "tip": tip})
+            records.append(marks.record(name, shift, name, tip))
         x = Axis("Change in accuracy", limits=(-max(reach.values()), max(reach.values())))
         spec = marks.dots([f"from {before}", f"to {after}"], records, x, key, [marks.upright(0)])
         file = "changes" if place < MOST_STEPS_IN_FILE else ""
@@ -156,13 +156,7 @@ def _trends(series: Series, key: Key, scores: list[str]) -> Chart:
         whole = values.dropna(axis=1, how="all").dropna()
         means = np.exp(np.log(whole).mean()) if column.endswith("_seconds") else whole.mean()
         return [
-            {
-                "name": name,
-                "algorithm": name,
-                "x": ticks[step],
-                "y": mean,
-                "tip": f"{name} at {step}: {amount(column, mean)}",
-            }
+            marks.record(name, ticks[step], mean, f"{name} at {step}: {amount(column, mean)}")
             for step, mean in means.dropna().items()
         ]
 

@@ -6,7 +6,7 @@ from base64 import b64encode
 from collections.abc import Iterable
 from hashlib import sha256
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
@@ -99,7 +99,7 @@ def _allowance(script: str) -> str:
     return f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'"
 
 
-def _without_controls(value: Any) -> Any:
+def _without_controls(value: object) -> object:
     return printable(value) if type(value) is str and not value.isprintable() else value
 
 

@@ -10,15 +10,16 @@ from suite.analysis.series import newest
 from suite.analysis.summary import has
 from suite.history.review import Review
 from suite.report.charts import data as data_charts
+from suite.report.charts import drawing
 from suite.report.charts import models as model_charts
 from suite.report.charts import rankings as ranking_charts
 from suite.report.charts import sweeps as sweep_charts
-from suite.report.document import Block, Column, Section, Table
+from suite.report.document import Block, Column, Section, Spec, Table
 from suite.report.findings import caveats, has_many_datasets, overall_findings
 from suite.report.findings.rankings import answer
 from suite.report.findings.sweeps import no_forecast, sweep_findings
 from suite.report.history import history_sections, others_section
-from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING
+from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, SPLITS
 from suite.report.tables import measures as measure_tables
 from suite.report.tables import rankings as ranking_tables
 from suite.report.tables import sweeps as sweep_tables
@@ -46,6 +47,21 @@ def sections(run: Run, analyses: list[Analysis], reviews: list[Review]) -> list[
     return [section for section in found if section.sentences or section.blocks]
 
 
+def main_chart(analysis: Analysis) -> Spec | None:
+    """For a notebook: scores over the sweep, or else mean ranks over many datasets, or else scores with intervals."""
+    charts = [sweep_charts.explorer(analysis, is_main=False)]
+    if has_many_datasets(analysis):
+        charts += ranking_charts.critical_difference(analysis)
+    charts.append(ranking_charts.intervals(analysis))
+    return next((figure.spec for chart in charts for figure in drawing.figures(chart)), None)
+
+
+def main_tables(analysis: Analysis) -> list[Table]:
+    if has_many_datasets(analysis):
+        return ranking_tables.over_datasets(analysis)[:1]
+    return ranking_tables.leaderboards(analysis, scores=())
+
+
 def _overall(analysis: Analysis) -> Section:
     blocks: list[Block] = [*ranking_charts.critical_difference(analysis), *ranking_tables.over_datasets(analysis)]
     return Section("overall", "Over all the datasets", overall_findings(analysis), blocks)
@@ -64,7 +80,7 @@ def _part(analysis: Analysis, is_main: bool) -> Section:
     has_other_use = swept or choosing or any(chart.panels for chart in insides)
     ranked = is_main or bool(part.facts.published) or not has_other_use
 
-    blocks: list[Block] = [sweep_charts.explorer(analysis, is_main), *measure_tables.replication(part)]
+    blocks: list[Block] = [sweep_charts.explorer(analysis, is_main), *measure_tables.replication(analysis)]
     if ranked:
         blocks += [*ranking_tables.leaderboards(analysis), ranking_tables.gaps(analysis)]
     blocks += [*_sweep(analysis), *sweep_charts.validation(part)]
@@ -172,7 +188,7 @@ def _troubles(run: Run) -> Section:
     cases = bad.groupby([*CASE, "status", "reason"], sort=False).size().reset_index(name="splits")
     cases = cases.sort_values("status", key=lambda status: status == "skipped", kind="stable")
     columns = [Column("Where", ["part"]), DATASET, ALGORITHM, SETTING, DIMENSIONS, ROWS]
-    columns += [Column("Splits", ["splits"], whole), Column("Status", ["status"]), Column("Reason", ["reason"])]
+    columns += [SPLITS, Column("Status", ["status"]), Column("Reason", ["reason"])]
     only_skipped = bool((cases["status"] == "skipped").all())
     table = Table("not ok", "Cases that are not ok", cases, columns, folded=len(cases) > (10 if only_skipped else 40))
     return Section(

@@ -1,9 +1,8 @@
 """Numbers and names as readers see them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import isfinite, isnan
-from typing import Any
 
 from suite.analysis.intervals import ALPHA, Estimate
 from suite.worker.metrics import METRICS
@@ -65,7 +64,7 @@ def signed(value: float, places: int = 3) -> str:
     return f"{round(value, places) + 0.0:+.{places}f}".replace("-", "−") if isfinite(value) else UNKNOWN
 
 
-def span(estimate: Estimate, form: Any = score) -> str:
+def span(estimate: Estimate, form: Callable[[float], str] = score) -> str:
     return f"{form(estimate.low)} to {form(estimate.high)}" if isfinite(estimate.low) else UNKNOWN
 
 
@@ -107,6 +106,14 @@ def rows_text(rows: float, smallest: int, largest: int) -> str:
     return whole(float(f"{rows:.2g}")) if isfinite(rows) else f"over {largest:,}"
 
 
+def rows_span(low: float, high: float, smallest: int, largest: int) -> str:
+    return f"{rows_text(low, smallest, largest)} to {rows_text(high, smallest, largest)}"
+
+
+def size_text(axis: str, size: int) -> str:
+    return counted(size, "dimension" if axis == "n_features" else "training row")
+
+
 def _places(value: float, threshold: float) -> int:
     """Three decimal places, or as many as show on which side of the threshold the value lies."""
     return next((places for places in range(3, MOST_PLACES) if round(value, places) != threshold), MOST_PLACES)
@@ -142,11 +149,11 @@ def listed(names: Iterable[str], most: int = MOST_NAMED) -> str:
     return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
 
 
-def setting(value: Any) -> str:
+def setting(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def settings(params: str | Mapping[str, Any]) -> str:
+def settings(params: str | Mapping[str, object]) -> str:
     """As "C=1, kernel=rbf", from a mapping or its JSON."""
     values = json.loads(params or "{}") if isinstance(params, str) else params
     return ", ".join(f"{name}={setting(value)}" for name, value in values.items())

@@ -9,7 +9,6 @@ from joblib import cpu_count
 
 from suite.analysis import forecast
 from suite.analysis.answers import Analysis, analyse
-from suite.analysis.replication import replication_table
 from suite.history.review import Review, review
 from suite.report.charts import drawing
 from suite.report.charts.converting import converter
@@ -28,9 +27,20 @@ UNPREFIXED = (MAIN, "overall", "data", "problems", "run")
 """The sections whose files' names do not start with the section's."""
 
 
-def write(run: Run, out: Path, analyses: list[Analysis] | None, workers: int | None) -> Path:
+def write_report(
+    run: Run,
+    out: Path,
+    analyses: list[Analysis] | None = None,
+    workers: int | None = None,
+    reviews: list[Review] | None = None,
+) -> Path:
+    """Writes index.html, report.md, forecast.csv, figures/ and tables/ into `out`, and returns the page's path.
+
+    A caller that already has the run's `analyses` or `reviews` passes them. `workers` is how many processes may draw.
+    """
     with converter(workers or cpu_count()) as start_drawing:
-        analyses, reviews = analyse(run) if analyses is None else analyses, review(run)
+        analyses = analyse(run) if analyses is None else analyses
+        reviews = review(run) if reviews is None else reviews
         opening = _opening(run, analyses, reviews)
         body = [_without(section, opening) for section in _named(sections(run, analyses, reviews))]
         blocks = [block for section in body for block in section.blocks]
@@ -44,22 +54,21 @@ def write(run: Run, out: Path, analyses: list[Analysis] | None, workers: int | N
             files[f"tables/{table.name}.md"] = f"{texts[table.name]}\n".encode()
             files[f"tables/{table.name}.tex"] = as_latex(table).encode()
             files[f"tables/{table.name}.csv"] = as_csv(table)
-        notes = (run.facts.parts.get(MAIN) or PartFacts()).notes
-        context = {"title": _title(run), "findings": opening, "notes": notes, "sections": body}
+        main = run.facts.parts.get(MAIN) or PartFacts()
+        context = {"title": _title(run, main), "findings": opening, "notes": main.notes, "sections": body}
         files["report.md"] = render("report.md", texts=texts, **context)
-        key = run_key(run)
-        files["index.html"] = render("report.html", has_charts=bool(charts), key=key, **context)
-        write_report_files(out, drawn() | files)
-    return out / "index.html"
+        files["index.html"] = render("report.html", has_charts=bool(charts), key=run_key(run), **context)
+        write_report_files(Path(out), drawn() | files)
+    return Path(out, "index.html")
 
 
-def _title(run: Run) -> str:
+def _title(run: Run, main: PartFacts) -> str:
     rows = run.rows if run.others is None or len(run.rows) else run.others
     if "commit" in rows:
         counts = {name: rows[name].nunique() for name in ("commit", "environment")}
         steps = [counted(count, name) for name, count in counts.items() if count > 1]
         return f"What changed over {listed(steps)}" if steps else f"Results of commit {rows['commit'].iloc[0][:8]}"
-    title = (run.facts.parts.get(MAIN) or PartFacts()).title or run.facts.name
+    title = main.title or run.facts.name
     return f"{title} (partial)" if run.facts.partial else title
 
 
@@ -85,7 +94,7 @@ def _data_files(analyses: list[Analysis]) -> dict[str, bytes]:
     tables = {"forecast.csv": pd.DataFrame(columns=forecast.COLUMNS)}
     if foreseen := [analysis.forecasts[forecast.COLUMNS] for analysis in analyses if len(analysis.forecasts)]:
         tables["forecast.csv"] = pd.concat(foreseen).drop_duplicates(forecast.COLUMNS[:5])
-    if published := [replication_table(analysis.part) for analysis in analyses if analysis.part.facts.published]:
+    if published := [analysis.replications for analysis in analyses if analysis.part.facts.published]:
         tables["replication.csv"] = pd.concat(published)
     return {name: csv_bytes(list(table), table.itertuples(index=False)) for name, table in tables.items()}
 

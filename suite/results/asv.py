@@ -16,6 +16,7 @@ from asv.util import UserError
 from suite import git
 from suite.results import tracked
 from suite.results.schema import HISTORY, OTHERS, Run, RunFacts, frame
+from suite.results.shards import Row
 from suite.worker.errors import InputError
 
 SKIPPED = "the dataset is smaller than this, the commit lacks the case, or --bench left it out"
@@ -30,7 +31,7 @@ def read(folder: str | Path) -> Run:
         raise InputError(f"{folder} is not asv's results folder: it has no benchmarks.json.")
     path = index  # the file that is being read, for the message if it is damaged
     rows, others = [], []
-    machines: dict[str, dict[str, Any]] = {}
+    machines: dict[str, dict[str, str]] = {}
     try:
         benchmarks = {name: entry for name, entry in json.loads(index.read_bytes()).items() if name != "version"}
         standard = {name: each for name, each in benchmarks.items() if tracked.is_standard(name, each["param_names"])}
@@ -76,7 +77,7 @@ def read(folder: str | Path) -> Run:
     return Run(frame(rows, facts.columns | HISTORY), facts, others=frame(others, OTHERS | HISTORY))
 
 
-def _notes(rows: list[dict[str, Any]]) -> list[str]:
+def _notes(rows: list[Row]) -> list[str]:
     notes = []
     if quick := [row for row in rows if "warnings" in row]:
         notes.append(f"{len(quick)} rows were {FEW_SAMPLES}.")
@@ -91,7 +92,7 @@ def _iso(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
-def _place_in_history(rows: list[dict[str, Any]], folders: list[Path]) -> None:
+def _place_in_history(rows: list[Row], folders: list[Path]) -> None:
     """Gives each row its place in the history, from the first of the folders whose branch has any of their commits.
 
     asv records only the author's date, to the second, which puts rebased commits and quick ones in the wrong order.
@@ -123,7 +124,7 @@ def _commits_of_branch(folder: Path) -> dict[str, tuple[int, str]]:
     return commits
 
 
-def _name_machine(results: Results, machines: dict[str, dict[str, Any]]) -> str:
+def _name_machine(results: Results, machines: dict[str, dict[str, str]]) -> str:
     """Its name in asv, and its processor too where one name has stood for several. It is added to `machines`."""
     name, params = results.params["machine"], results.params
     machine = {key: params[key] for key in ("cpu", "num_cpu", "ram", "os", "arch") if key in params}
@@ -142,9 +143,9 @@ def _environment(results: Results) -> str:
     return ", ".join(f"{name} {version}" for name, version in sorted(labels.items()))
 
 
-def _rows(results: Results, benchmarks: dict[str, Any]) -> list[dict[str, Any]]:
+def _rows(results: Results, benchmarks: dict[str, Any]) -> list[Row]:
     """A row for each case of the standard benchmarks, in one file of results."""
-    values: dict[tuple, dict[str, Any]] = defaultdict(dict)
+    values: dict[tuple, Row] = defaultdict(dict)
     failures = defaultdict(list)
     measured = sorted(results.get_result_keys(benchmarks))
     for name in measured:
@@ -168,7 +169,7 @@ def _rows(results: Results, benchmarks: dict[str, Any]) -> list[dict[str, Any]]:
     return rows
 
 
-def _others(results: Results, benchmarks: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _others(results: Results, benchmarks: dict[str, Any]) -> Iterator[Row]:
     """A row for each number of the user's own benchmarks, and for each failure."""
     for name in sorted(results.get_result_keys(benchmarks)):
         params, entry = results.get_result_params(name), benchmarks[name]
@@ -185,7 +186,7 @@ def _others(results: Results, benchmarks: dict[str, Any]) -> Iterator[dict[str, 
                 }
 
 
-def _status(values: dict[str, Any], failed: list[str]) -> dict[str, str]:
+def _status(values: Row, failed: list[str]) -> dict[str, str]:
     if failed:
         return {"status": "failed", "reason": f"{', '.join(failed)} failed or timed out; `asv run -e` shows why"}
     return {} if values else {"status": "skipped", "reason": SKIPPED}

@@ -12,7 +12,6 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -39,10 +38,10 @@ def write_atomically(path: Path, content: bytes, draft_name: str = "") -> None:
         draft.unlink(missing_ok=True)
 
 
-def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
+def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
     """None and NaN are written empty. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
-    def cell(value: Any) -> Any:
+    def cell(value: object) -> object:
         if isinstance(value, str):
             value = value.replace("\r", "\n")  # which the writer would leave unquoted
             return f"'{value}" if _FORMULA.match(value) else value

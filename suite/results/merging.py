@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, combinations
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
         if run.others is not None:
             raise InputError(f"Cannot merge {name}: asv's and pytest-benchmark's results hold no predictions.")
     for (first, one), (second, other) in combinations(zip(names, runs, strict=True), 2):
-        if cause := conflict(one, other):
+        if cause := _conflict(one, other):
             raise InputError(f"Cannot merge {first} and {second}: {cause}.")
 
     if len({run.facts.threads for run in runs}) > 1:
@@ -76,9 +76,9 @@ def _ranked_alike(runs: list[Run]) -> list[Run]:
     return runs
 
 
-def _first_of_each(tables: list[dict[str, Any]]) -> dict[str, Any]:
+def _first_of_each[Value](tables: list[dict[str, Value]]) -> dict[str, Value]:
     """Every key, with its value in the first table that has it."""
-    merged: dict[str, Any] = {}
+    merged: dict[str, Value] = {}
     for table in tables:
         for key, value in table.items():
             merged.setdefault(key, value)
@@ -92,7 +92,7 @@ def _merged_study(studies: list[dict[str, Any]]) -> dict[str, Any]:
         merged[key] = _first_of_each([study.get(key, {}) for study in studies])
     for key in ("algorithms", "datasets", "dimensions", "samples"):
         lists = [study[key] for study in studies if study.get(key)]
-        merged[key] = list(dict.fromkeys(chain(*lists))) if len(lists) == len(studies) else None
+        merged[key] = list(dict.fromkeys([*each for each in lists])) if len(lists) == len(studies) else None
     return merged
 
 
@@ -150,7 +150,7 @@ def _facts(runs: Sequence[Run], names: Sequence[str], rows: pd.DataFrame, metric
     )
 
 
-def conflict(one: Run, other: Run) -> str:
+def _conflict(one: Run, other: Run) -> str:
     """The first reason in words, or nothing if they can be merged."""
     for name in sorted(one.facts.datasets.keys() & other.facts.datasets.keys()):
         first, second = one.facts.datasets[name], other.facts.datasets[name]
@@ -167,7 +167,7 @@ def conflict(one: Run, other: Run) -> str:
     return _prediction_conflict(one, other)
 
 
-def _difference(one: dict[str, Any], other: dict[str, Any]) -> str:
+def _difference(one: dict[str, object], other: dict[str, object]) -> str:
     for key in one | other:
         if one.get(key) != other.get(key):
             first, second = ("not set" if keys.get(key) is None else keys[key] for keys in (one, other))
@@ -176,12 +176,12 @@ def _difference(one: dict[str, Any], other: dict[str, Any]) -> str:
 
 
 def _split_conflict(one: Run, other: Run, part: str) -> str:
-    def splitting(run: Run) -> dict[Any, dict[str, Any]]:
+    def splitting(run: Run) -> dict[str, dict[str, object]]:
         keys = {key: run.facts.settings(part).get(key) for key in SPLITTING}
         counts = run.rows[run.rows["part"] == part].groupby("dataset")["split"].nunique()
         schemes = run.facts.parts[part].schemes
         return {
-            name: keys | {"the number of splits": count, "the kind of split": schemes.get(str(name))}
+            str(name): keys | {"the number of splits": count, "the kind of split": schemes.get(str(name))}
             for name, count in counts.items()
         }
 
@@ -192,7 +192,7 @@ def _split_conflict(one: Run, other: Run, part: str) -> str:
     return ""
 
 
-def _algorithms(run: Run, part: str) -> dict[str, dict[str, Any]]:
+def _algorithms(run: Run, part: str) -> dict[str, dict[str, object]]:
     """The settings of each algorithm that has a finished row."""
     study, found = run.facts.settings(part), {}
     finished = run.rows[(run.rows["part"] == part) & (run.rows["status"] == "ok")]

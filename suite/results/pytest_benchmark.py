@@ -9,6 +9,7 @@ import msgspec
 
 from suite.results import tracked
 from suite.results.schema import COLUMNS, OTHERS, MetricFacts, Run, RunFacts, frame, require_known_format
+from suite.results.shards import Row
 from suite.worker.errors import InputError
 
 SECTION = "clfbench"
@@ -34,11 +35,11 @@ def read(path: str | Path) -> Run:
 
 def _run(saved: dict[str, Any]) -> Run:
     ours, node = saved[SECTION], saved["machine_info"]["node"]
-    values: dict[tuple, dict[str, Any]] = defaultdict(dict)
+    values: dict[tuple, Row] = defaultdict(dict)
     others = list(ours.get("others", []))
     metrics = msgspec.convert(ours.get("metrics", {}), dict[str, MetricFacts])
 
-    def row_of(info: dict[str, Any]) -> dict[str, Any]:
+    def row_of(info: Row) -> Row:
         row = values[tuple(tracked.identity(info["method"], [info[axis] for axis in tracked.AXES]).items())]
         row |= {column: value for column, value in info.items() if column in COLUMNS or column in metrics}
         return row
@@ -73,5 +74,5 @@ def _run(saved: dict[str, Any]) -> Run:
     )
 
 
-def _other(info: dict[str, Any]) -> dict[str, Any]:
+def _other(info: Row) -> Row:
     return {"benchmark": info["benchmark"], "params": info["settings"]}

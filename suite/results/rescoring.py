@@ -1,8 +1,8 @@
 """A finished run under another metric, from its stored predictions. Nothing is fitted."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from msgspec import structs
@@ -12,14 +12,12 @@ from suite.results.scores import OTHER_ROWS, in_metric, with_scores, without_oth
 from suite.results.shards import Row
 from suite.worker.errors import InputError
 from suite.worker.metrics import METRICS, Metric, column_of
-
-if TYPE_CHECKING:
-    from suite.results.custom_metric import CustomMetric
+lazy from suite.results import custom_metric  # which imports scikit-learn, and so takes longer than all the rest
 
 IN_THE_PARTS_METRIC = [*OTHER_ROWS, "cv_score"]
 
 
-def ranked_by(run: Run, metric: Any, parts: Collection[str] | None = None) -> Run:
+def ranked_by(run: Run, metric: str | Callable, parts: Collection[str] | None = None) -> Run:
     """The run with every part ranked by a metric. The run itself is not changed.
 
     metric: the name of a built-in metric, of a scikit-learn scorer or of one of the run's own; or a scorer or a
@@ -43,9 +41,7 @@ def ranked_by(run: Run, metric: Any, parts: Collection[str] | None = None) -> Ru
     return _ranked(run, name, computed, run.facts.parts if parts is None else parts, before)
 
 
-def _custom(metric: Any, run: Run) -> tuple[str, CustomMetric]:
-    from suite.results import custom_metric  # which imports scikit-learn, and so takes longer than all the rest
-
+def _custom(metric: str | Callable, run: Run) -> tuple[str, custom_metric.CustomMetric]:
     if isinstance(metric, str):
         custom_metric.require_known(metric, run.facts.metrics)
         return metric, custom_metric.by_name(metric)
@@ -55,7 +51,7 @@ def _custom(metric: Any, run: Run) -> tuple[str, CustomMetric]:
     return name, custom_metric.defined(name, custom_metric.MetricSpec(**custom_metric.keys_of(metric)))
 
 
-def with_metric(run: Run, name: str, found: CustomMetric) -> Run:
+def with_metric(run: Run, name: str, found: custom_metric.CustomMetric) -> Run:
     """The run with a custom metric's column, from its stored predictions."""
     found.try_out(name, run.facts.datasets)
     rows = _rows_to_rescore(run)

@@ -20,11 +20,11 @@ USUAL = ["logistic", "tree", "majority"]
 
 
 class LabelsOnly(ClassifierMixin, BaseEstimator):
-    def __init__(self, C=1.0):
-        self.C = C
+    def __init__(self, alpha=1.0):
+        self.alpha = alpha
 
     def fit(self, X, y):
-        self.model_ = LogisticRegression(C=self.C, class_weight="balanced").fit(X, y)
+        self.model_ = LogisticRegression(alpha=self.alpha, class_weight="balanced").fit(X, y)
         self.classes_ = self.model_.classes_
         return self
 
@@ -87,7 +87,7 @@ def test_each_dataset_has_its_own_default(ran):
 
 def test_a_model_with_only_labels_is_tuned_and_compared(ran):
     algorithms = {"logistic": "logistic", "mine": LabelsOnly(), "majority": "majority"}
-    run = ran(rare_class(), algorithms, algorithm={"mine": {"grid": {"C": [0.1, 1]}}})
+    run = ran(rare_class(), algorithms, algorithm={"mine": {"grid": {"alpha": [0.1, 1]}}})
     mine = by_algorithm(run)["mine"]
     assert (mine["AUC"], mine["Against the best"]) == ("–", "better by balanced accuracy")
     assert "mine gives only labels" in findings(run)[0] and "is best" not in findings(run)[0]

@@ -70,7 +70,7 @@ def test_verdicts_on_published_scores(run_of, scored):
 
     claims = [claim(0.83), claim(0.9), claim(0.9, cause="copies"), claim(0.8, comparable=False), claim(0.8, "absent")]
     [part] = parts(run_of(scored({"a": [0.78, 0.8, 0.82, 0.79, 0.81]}), "holdout", published=claims))
-    assert [(one.verdict, one.cause) for one in replications(part)] == [
+    assert [(one.verdict, one.cause) for one in replications(part).itertuples()] == [
         ("replicates", ""),
         ("differs", "unexplained"),
         ("differs", "copies"),
@@ -78,7 +78,9 @@ def test_verdicts_on_published_scores(run_of, scored):
         ("not comparable", ""),
     ]
     [fixed] = parts(run_of(scored({"a": [0.8] * 5}), "fixed", published=claims[:1]))
-    assert replications(fixed)[0].measured[1:] == pytest.approx(stats.binomtest(320, 400).proportion_ci())
+    assert tuple(replications(fixed).loc[0, ["low", "high"]]) == pytest.approx(
+        stats.binomtest(320, 400).proportion_ci()
+    )
 
 
 @pytest.fixture

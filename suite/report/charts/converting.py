@@ -14,9 +14,9 @@ import vl_convert
 
 MOST_PROCESSES = 4
 
-Specs = dict[str, str]
+type Specs = dict[str, str]
 """Definitions as JSON, by a figure's name."""
-Files = dict[str, bytes]
+type Files = dict[str, bytes]
 
 
 def as_svg(spec: str) -> str:

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from typing import Any
 
 import msgspec
 import platformdirs
-import vl_convert
+lazy import vl_convert
 
 from suite.analysis.summary import grouped
 from suite.report.charts.style import CONFIG
@@ -64,7 +63,7 @@ def figures(chart: Chart) -> list[Figure]:
     return [Figure(name, panels, chart.columns) for name, panels in by_file.items()]
 
 
-def as_json(value: Any) -> str:
+def as_json(value: Spec | None) -> str:
     """NaN becomes null. Control characters become spaces, since SVG cannot hold them.
 
     Vega fails on a text that is also the name of a property of every JavaScript object, so that gets an unseen space.

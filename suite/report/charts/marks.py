@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from suite.analysis.cases import COSTS
+from suite.analysis.cases import COSTS, Part
 from suite.report.charts.style import DASHES, GREY, INK, Key
 from suite.report.document import Spec
 from suite.report.wording import heading
 
-Record = dict[str, Any]
-Title = Sequence[str]
+type Record = dict[str, Any]
+type Title = Sequence[str]
 """A panel's title, and any lines under it."""
 
 WIDTH, HEIGHT = 250, 180
@@ -37,7 +37,7 @@ class Axis:
     title: str = ""
     scale: Literal["linear", "log", "count", "names"] = "linear"
     """A count is linear, with whole ticks. Names are evenly spaced, in the order of `ticks`."""
-    ticks: Sequence[Any] | None = None
+    ticks: Sequence[float | str] | None = None
     limits: tuple[float, float] | None = None
     unit: str = ""
 
@@ -54,7 +54,7 @@ class Axis:
         if self.scale == "log":
             scale = {**scale, "type": "log"}
             del scale["zero"]
-            values = self.limits or [record[field] for record in records if field in record]
+            values = self.limits or [one[field] for one in records if field in one]
             axis |= {"values": list(self.ticks or _log_ticks(values)), "labelOverlap": "greedy", "labelSeparation": 4}
             axis["labelExpr"] = (
                 f"format(datum.value, '~s') + '{self.unit}'" if self.unit else "format(datum.value, ',~g')"
@@ -84,13 +84,18 @@ def _log_ticks(values: Sequence[float]) -> list[float]:
     return [float(f"{min(values):.3g}"), float(f"{max(values):.3g}")]
 
 
+def record(algorithm: str, x: float | str, y: float | str, tip: str, **more: float) -> Record:
+    """One of an algorithm's marks."""
+    return {"name": algorithm, "algorithm": algorithm, "x": x, "y": y, "tip": tip, **more}
+
+
 def data(records: Sequence[Record]) -> Spec:
     """Five digits are more than a chart can show, and keep the page small."""
 
-    def rounded(value: Any) -> Any:
+    def rounded(value: object) -> object:
         return float(f"{value:.5g}") if isinstance(value, float) else value
 
-    return {"values": [{name: rounded(value) for name, value in record.items()} for record in records]}
+    return {"values": [{name: rounded(value) for name, value in one.items()} for one in records]}
 
 
 def panel(title: Title, records: Sequence[Record], layers: list[Spec], width: float, height: float) -> Spec:
@@ -126,9 +131,12 @@ def for_hovering(markers: Spec) -> Spec:
     }
 
 
-def level(value: float, label: str) -> list[Spec]:
-    """Layers for a labelled line across a panel."""
-    shared = {"data": data([{"y": value, "label": label}]), "encoding": {"y": {"field": "y", "type": "quantitative"}}}
+def bayes_level(part: Part, dataset: str, column: str) -> list[Spec]:
+    """Layers for a labelled line across a panel, at the best score that can be expected, where that is known."""
+    limit, label = part.bayes_limit(dataset, column), "Bayes limit"
+    if limit is None:
+        return []
+    shared = {"data": data([{"y": limit, "label": label}]), "encoding": {"y": {"field": "y", "type": "quantitative"}}}
     text = {"type": "text", "align": "right", "x": "width", "dy": -6, "fontSize": 10, "color": "#555", "text": label}
     return [shared | {"mark": {"type": "rule", "color": INK, "strokeDash": [2, 3]}}, shared | {"mark": text}]
 
@@ -155,11 +163,11 @@ def lines(
     Where there are `kinds`, each record has a `kind`, and each kind a dash. `behind` are further layers.
     """
     place = {"x": x.encoding("x", records), "y": y.encoding("y", records)}
-    names = {record["name"] for record in records}
+    names = {one["name"] for one in records}
     colour, _ = _by_name(key, legend=len(key) > 1)
     detail = {"detail": {"field": "kind"}} if kinds else {}
     layers = list(behind)
-    if any("low" in record for record in records):
+    if any("low" in one for one in records):
         ends = {"y": place["y"] | {"field": "low"}, "y2": {"field": "high"}}
         band: Spec = {"mark": {"type": "area"}, "encoding": place | ends | detail}
         band["encoding"] |= {"color": colour, "fillOpacity": {"value": 0.16}}
@@ -183,11 +191,11 @@ def dots(
     title: Title, records: Sequence[Record], x: Axis, key: Key, behind: Sequence[Spec] = (), legend: bool = False
 ) -> Spec:
     """Records have `x`, a label `y` and a `name` in the key, and may have `low` and `high`. Labels keep their order."""
-    labels = list(dict.fromkeys(record["y"] for record in records))
+    labels = list(dict.fromkeys(one["y"] for one in records))
     y = {"field": "y", "type": "nominal", "sort": None, "axis": {"title": None, "labelLimit": 260, "grid": True}}
     place = {"x": x.encoding("x", records), "y": y}
     layers = list(behind)
-    if any("low" in record for record in records):
+    if any("low" in one for one in records):
         ends = {"x": place["x"] | {"field": "low"}, "x2": {"field": "high"}}
         encoding = place | ends | {"color": _by_name(key, legend)[0], "opacity": _OPACITY, "tooltip": _TIP}
         layers.append({"mark": {"type": "rule", "strokeWidth": 2}, "encoding": encoding})
@@ -210,7 +218,7 @@ def cells(title: Title, records: Sequence[Record], x: Axis, y: Axis, size: tuple
         {"mark": {"type": "rect", "stroke": "white"}, "encoding": place | {"fill": {"field": "fill", "scale": None}}},
         {"mark": text, "encoding": place | {"text": {"field": "text"}, "fill": {"field": "ink", "scale": None}}},
     ]
-    if any("small_text" in record for record in records):
+    if any("small_text" in one for one in records):
         text["dy"] = -5
         small = layers[1]["encoding"] | {"text": {"field": "small_text"}}
         layers.append({"mark": text | {"dy": 7, "fontSize": 9}, "encoding": small})
@@ -222,7 +230,7 @@ def bars(title: Title, records: Sequence[Record], x: Axis, y: Axis, key: Key) ->
     place = {"x": x.encoding("x", records), "y": y.encoding("y", records)}
     place["y"]["scale"] = {"zero": True}
     encoding = place | {"color": _by_name(key)[0], "tooltip": _TIP}
-    if len({record["x"] for record in records}) < len(records):
+    if len({one["x"] for one in records}) < len(records):
         encoding["xOffset"] = {"field": "name", "sort": None}
     return panel(title, records, [{"mark": "bar", "encoding": encoding}], WIDTH, HEIGHT)
 

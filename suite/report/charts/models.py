@@ -1,6 +1,5 @@
 """Charts of what models said about the test rows, and of what went on inside them."""
 
-from collections.abc import Mapping
 from itertools import groupby
 
 import numpy as np
@@ -12,15 +11,16 @@ from suite.analysis.curves import RATES, THRESHOLDS
 from suite.analysis.summary import CaseSummary, grouped
 from suite.report.charts import marks
 from suite.report.charts.marks import Axis, Record
-from suite.report.charts.style import GOOD, Key, ink_on, numbered_key, tint
-from suite.report.charts.sweeps import drawn, key_of
+from suite.report.charts.style import GOOD, Key, drawn, ink_on, key_of, numbered_key, tint
 from suite.report.document import Chart, Panel, Spec
 from suite.report.wording import class_name, heading, label, score, signed
+from suite.results.shards import Arrays
 from suite.worker.metrics import confusion
 
 MOST_CLASSES = 60
 MOST_NUMBERED_CLASSES = 12
 MOST_MATRICES_IN_FILE = 4
+MOST_COLUMNS_SHOWN = 20
 MOST_POINTS = 300
 UNIT = (0, 1)
 DRAWN_THRESHOLDS = np.isin(THRESHOLDS.round(3), [0.001, 0.005, 0.01, 0.02, 0.03, *np.arange(5, 100, 5) / 100, 0.99])
@@ -31,12 +31,10 @@ _CURVES = [
     (curves.calibration, "Stated probability", "Observed frequency"),
 ]
 
-MOST_COLUMNS_SHOWN = 20
-
 
 def _curve(name: str, x: np.ndarray, y: np.ndarray, x_label: str, y_label: str) -> list[Record]:
     return [
-        {"name": name, "algorithm": name, "x": a, "y": b, "tip": f"{name}: {y_label} {b:.3f} at {x_label} {a:.3g}"}
+        marks.record(name, a, b, f"{name}: {y_label} {b:.3f} at {x_label} {a:.3g}")
         for a, b in zip(x.round(3).tolist(), y.round(3).tolist(), strict=True)
     ]
 
@@ -115,10 +113,8 @@ def _matrix(case: CaseSummary, counts: np.ndarray, classes: list[str]) -> Spec:
 
 
 def boundaries(part: Part) -> Chart:
-    panels = []
-    for dataset, cases in grouped(
-        drawn(case for case in part.cases if case.n_features == 2), lambda c: c.dataset
-    ).items():
+    panels, flat = [], drawn(case for case in part.cases if case.n_features == 2)
+    for dataset, cases in grouped(flat, lambda case: case.dataset).items():
         rows, key = max(case.n_samples for case in cases), numbered_key(map(class_name, part.dataset(dataset).classes))
         for case in cases:
             arrays = part.arrays(case)[0]
@@ -128,7 +124,7 @@ def boundaries(part: Part) -> Chart:
     return Chart("Decision boundaries", f"On the first split, with up to {MOST_POINTS} test rows.", panels, columns=4)
 
 
-def _boundary(title: list[str], arrays: Mapping[str, np.ndarray], key: Key) -> Spec:
+def _boundary(title: list[str], arrays: Arrays, key: Key) -> Spec:
     names, points, grid = list(key), arrays["points"].astype(float), arrays["boundary"]
     across, up = np.linspace(points.min(axis=0), points.max(axis=0), len(grid) + 1).T.tolist()
     strips = []
@@ -206,7 +202,7 @@ def importance(part: Part) -> Chart:
         for column in np.argsort(-overall)[:MOST_COLUMNS_SHOWN]:
             for name, loss in losses.items():
                 tip = f"{name}, {names[column]}: {signed(loss[column])}"
-                records.append({"name": name, "algorithm": name, "x": loss[column], "y": names[column], "tip": tip})
+                records.append(marks.record(name, loss[column], names[column], tip))
         x = Axis(f"Loss of {label(part.metric)} when shuffled")
         panels.append(Panel(marks.dots([dataset], records, x, key, legend=True), dataset, file="importance"))
     note = (

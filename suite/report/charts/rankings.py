@@ -6,8 +6,7 @@ from suite.analysis.ranking import Ranking
 from suite.analysis.sweeps import pareto
 from suite.report.charts import marks
 from suite.report.charts.marks import Axis
-from suite.report.charts.style import INK, run_key
-from suite.report.charts.sweeps import bayes_level, key_of
+from suite.report.charts.style import INK, key_of, run_key
 from suite.report.document import Chart, Panel, Spec
 from suite.report.findings import left_out
 from suite.report.wording import label, listed, score, seconds, with_range
@@ -27,9 +26,7 @@ def intervals(analysis: Analysis) -> Chart:
             # The baseline is so far behind that it would squeeze the rest together.
             if name != BASELINE or ranking.at_chance:
                 tip = f"{name}: {label(ranking.metric)} {with_range(ranking.metric, one.score)}"
-                records.append(
-                    {"name": name, "algorithm": name, "y": name, "x": value, "low": low, "high": high, "tip": tip}
-                )
+                records.append(marks.record(name, value, name, tip, low=low, high=high))
         if len(records) > 1:
             spec = marks.dots([ranking.dataset], records, marks.axis_of(ranking.metric), key)
             panels.append(Panel(spec, ranking.dataset, file="ranking"))
@@ -52,8 +49,11 @@ def costs(analysis: Analysis) -> Chart:
         records = []
         for case, time, value in zip(cases, times, scores, strict=True):
             tip = f"{case.algorithm}: {label(metric)} {score(value)} in {seconds(time)}"
-            records.append({"name": case.algorithm, "algorithm": case.algorithm, "x": time, "y": value, "tip": tip})
-        behind = [marks.guide([*front, (max(times), front[-1][1])], steps=True), *bayes_level(part, dataset, metric)]
+            records.append(marks.record(case.algorithm, time, value, tip))
+        behind = [
+            marks.guide([*front, (max(times), front[-1][1])], steps=True),
+            *marks.bayes_level(part, dataset, metric),
+        ]
         x, y = Axis("Fit + predict time", "log", unit="s"), marks.axis_of(metric)
         panels.append(Panel(marks.lines([dataset], records, x, y, key, behind, joined=False), dataset, file="cost"))
     note = "At the largest size and dimension. No algorithm is both faster and better than one on the grey line."

@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from suite.analysis.cases import BASELINE, Part
+from suite.analysis.summary import CaseSummary
 from suite.results.schema import Run
 
 INK = "#222222"
@@ -39,7 +41,7 @@ class Look(NamedTuple):
     shape: str
 
 
-Key = dict[str, Look]
+type Key = dict[str, Look]
 """By a line's name, in the legend's order."""
 
 _BUILT_IN = {
@@ -78,6 +80,17 @@ def algorithm_key(names: Iterable[str]) -> Key:
 def run_key(run: Run) -> Key:
     """Of all the run's algorithms, so that each has one shape in every part of its report."""
     return algorithm_key(run.rows["algorithm"].unique())
+
+
+def drawn(cases: Iterable[CaseSummary]) -> list[CaseSummary]:
+    """Not the baseline, unless it is alone: it lies so far from the rest that it would squeeze them together."""
+    done = [case for case in cases if len(case.done)]
+    return [case for case in done if case.algorithm != BASELINE] or done
+
+
+def key_of(part: Part) -> Key:
+    key = run_key(part.run)
+    return {name: key[name] for name in dict.fromkeys(case.algorithm for case in drawn(part.cases))}
 
 
 def _colour_of(name: str) -> str:

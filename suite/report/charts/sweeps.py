@@ -9,21 +9,24 @@ from typing import Any
 from suite.analysis.answers import Analysis
 from suite.analysis.cases import BASELINE, COSTS, HEADLINE, Part
 from suite.analysis.forecast import forecast_measures
-from suite.analysis.summary import AXES, CaseSummary, Point, grouped, has, other_axis
+from suite.analysis.intervals import Estimate
+from suite.analysis.summary import AXES, CaseSummary, Point, TableRow, by_dataset, grouped, has, other_axis
 from suite.report.charts import marks
 from suite.report.charts.marks import Axis, Record
-from suite.report.charts.style import BAD, GOOD, Key, algorithm_key, ink_on, numbered_key, run_key, tint
-from suite.report.document import Chart, Panel, Spec
+from suite.report.charts.style import BAD, GOOD, algorithm_key, drawn, ink_on, key_of, numbered_key, run_key, tint
+from suite.report.document import Chart, Panel
 from suite.report.wording import (
     amount,
     counted,
     heading,
     label,
     listed,
+    rows_span,
     rows_text,
     score,
     setting,
     settings,
+    size_text,
     with_range,
 )
 from suite.results.schema import CALL_TIMES
@@ -33,31 +36,11 @@ LOG_FROM = 20
 ROW_KINDS = ["test rows", "training rows"]
 
 
-def drawn(cases: Iterable[CaseSummary]) -> list[CaseSummary]:
-    """Not the baseline, unless it is alone: it lies so far from the rest that it would squeeze them together."""
-    done = [case for case in cases if len(case.done)]
-    return [case for case in done if case.algorithm != BASELINE] or done
-
-
-def key_of(part: Part) -> Key:
-    key = run_key(part.run)
-    return {name: key[name] for name in dict.fromkeys(case.algorithm for case in drawn(part.cases))}
-
-
-def size_axis(axis: str, sizes: Iterable[int]) -> Axis:
+def _size_axis(axis: str, sizes: Iterable[int]) -> Axis:
     return Axis(heading(axis), "log", sorted(set(sizes)))
 
 
-def size_text(axis: str, size: int) -> str:
-    return counted(size, "dimension" if axis == "n_features" else "training row")
-
-
-def bayes_level(part: Part, dataset: str, column: str) -> list[Spec]:
-    limit = part.bayes_limit(dataset, column)
-    return [] if limit is None else marks.level(limit, "Bayes limit")
-
-
-def measured(case: CaseSummary, column: str, x: Any, where: str) -> list[Record]:
+def _point(case: CaseSummary, column: str, x: float | str, where: str) -> list[Record]:
     """A case as a point on a line. A mean that lacks a split is left out, so that like is joined to like."""
     estimate = case[column]
     if not case.drawable(column) or (column.endswith("_seconds") and estimate.low <= 0):
@@ -66,12 +49,10 @@ def measured(case: CaseSummary, column: str, x: Any, where: str) -> list[Record]
     tip = f"{case.algorithm}, {where}: {label(column)} {with_range(column, estimate)}"
     if case.raced:
         tip += f", stopped by the race after {counted(len(case.done), 'split')}"
-    return [
-        {"name": case.algorithm, "algorithm": case.algorithm, "x": x, "y": value, "low": low, "high": high, "tip": tip}
-    ]
+    return [marks.record(case.algorithm, x, value, tip, low=low, high=high)]
 
 
-def shown_measures(part: Part, metric: str) -> list[str]:
+def _shown_measures(part: Part, metric: str) -> list[str]:
     names = [metric, *HEADLINE, "balanced_accuracy", "average_precision", "mcc", *part.run.facts.metrics]
     names += [*CALL_TIMES, "latency_seconds", "memory_bytes"]
     return [name for name in dict.fromkeys(names) if has(part.cases, name)]
@@ -87,12 +68,12 @@ def explorer(analysis: Analysis, is_main: bool) -> Chart:
         in_files |= {name: f"scores against {label(axis)}" for name in scores}
         for place, (held, lines) in enumerate(part.lines(dataset, axis).items()):
             cases = drawn(case for line in lines.values() for case in line)
-            x = size_axis(axis, (getattr(case, axis) for case in cases))
+            x = _size_axis(axis, (getattr(case, axis) for case in cases))
             held_text = size_text(other_axis(axis), held)
-            for column in shown_measures(part, metric):
+            for column in _shown_measures(part, metric):
                 records = _along(cases, axis, column)
                 if records:
-                    behind = bayes_level(part, dataset, column)
+                    behind = marks.bayes_level(part, dataset, column)
                     spec = marks.lines([dataset, held_text], records, x, marks.axis_of(column), key, behind)
                     choices = {"Measure": heading(column), "Against": label(axis), "At": held_text}
                     panels.append(Panel(spec, dataset, choices, file="" if place else in_files.get(column, "")))
@@ -104,10 +85,7 @@ def explorer(analysis: Analysis, is_main: bool) -> Chart:
 
 
 def _along(cases: Sequence[CaseSummary], axis: str, column: str) -> list[Record]:
-    records = []
-    for case in cases:
-        records += measured(case, column, getattr(case, axis), size_text(axis, getattr(case, axis)))
-    return records
+    return [*_point(case, column, getattr(case, axis), size_text(axis, getattr(case, axis))) for case in cases]
 
 
 def _of_kind(records: list[Record], kind: str) -> list[Record]:
@@ -126,9 +104,9 @@ def learning(part: Part) -> Chart:
         for name in (name for name in lines if name in key and has(lines[name], "train_score")):
             records = _of_kind(_along(lines[name], "n_samples", part.metric), ROW_KINDS[0])
             records += _on_training_rows(_along(lines[name], "n_samples", "train_score"))
-            x, y = size_axis("n_samples", (record["x"] for record in records)), marks.axis_of(part.metric)
+            x, y = _size_axis("n_samples", (record["x"] for record in records)), marks.axis_of(part.metric)
             title = [name, f"{dataset}, {size_text('n_features', lines[name][-1].n_features)}"]
-            spec = marks.lines(title, records, x, y, key, bayes_level(part, dataset, part.metric), ROW_KINDS)
+            spec = marks.lines(title, records, x, y, key, marks.bayes_level(part, dataset, part.metric), ROW_KINDS)
             panels.append(Panel(marks.sized(spec, 190, 130), dataset, algorithm=name, file="learning"))
     note = "A wide gap between the training rows and the test rows is a sign of overfitting."
     return Chart("Learning curves", note, panels, columns=min(len(key), 4), folded=len(part.grids) > 1)
@@ -146,27 +124,27 @@ def forecast(analysis: Analysis) -> Chart:
         for place, (dimension, lines) in enumerate(part.lines(dataset, "n_samples").items()):
             for column in forecast_measures(metric):
                 records = []
-                for name, rows in grouped(
-                    by_panel.get((dataset, dimension, column), []), lambda row: row["algorithm"]
-                ).items():
+                foreseen = by_panel.get((dataset, dimension, column), [])
+                for name, rows in grouped(foreseen, lambda row: row["algorithm"]).items():
                     known = _along(lines[name], "n_samples", column)
                     records += _of_kind(known, kinds[0]) + _of_kind([known[-1], *map(_foreseen, rows)], kinds[1])
                 if records:
                     at = size_text("n_features", dimension)
-                    x, y = size_axis("n_samples", (record["x"] for record in records)), marks.axis_of(column)
-                    spec = marks.lines([dataset, at], records, x, y, key, bayes_level(part, dataset, column), kinds)
+                    x, y = _size_axis("n_samples", (record["x"] for record in records)), marks.axis_of(column)
+                    spec = marks.lines(
+                        [dataset, at], records, x, y, key, marks.bayes_level(part, dataset, column), kinds
+                    )
                     file = "forecast" if not place and column in (metric, *CALL_TIMES) else ""
                     panels.append(Panel(spec, dataset, {"Measure": heading(column), "At": at}, file=file))
     note = "Dashed lines are forecasts, not measurements. Their ranges hold the truth eight or nine times in ten."
     return Chart("Would more rows help, and what would they cost?", note, panels)
 
 
-def _foreseen(row: Mapping[Any, Any]) -> Record:
+def _foreseen(row: TableRow) -> Record:
     name, column = row["algorithm"], row["measure"]
-    values = f"{amount(column, row['value'])} ({amount(column, row['low'])} to {amount(column, row['high'])})"
+    values = with_range(column, Estimate(row["value"], row["low"], row["high"]))
     tip = f"{name}, {size_text('n_samples', row['n_samples'])}: a forecast {label(column)} of {values}"
-    place = {"x": row["n_samples"], "y": row["value"], "low": row["low"], "high": row["high"]}
-    return {"name": name, "algorithm": name, "tip": tip} | place
+    return marks.record(name, row["n_samples"], row["value"], tip, low=row["low"], high=row["high"])
 
 
 def _parameter_axis(name: str, values: list[Any]) -> Axis:
@@ -196,7 +174,7 @@ def _validation_curves(
         records = []
         for case in cases:
             value = varied[case][parameter]
-            found = measured(case, column, setting(value) if x.scale == "names" else value, settings(varied[case]))
+            found = _point(case, column, setting(value) if x.scale == "names" else value, settings(varied[case]))
             records += [record | {"name": names[case], "kind": ROW_KINDS[0]} for record in found]
         return records
 
@@ -207,7 +185,7 @@ def _validation_curves(
             if column == part.metric and has(cases, "train_score"):
                 records, kinds = records + _on_training_rows(points(cases, "train_score")), ROW_KINDS
             if records:
-                heads, behind = [dataset, f"{rows:,} rows × {width}"], bayes_level(part, dataset, column)
+                heads, behind = [dataset, f"{rows:,} rows × {width}"], marks.bayes_level(part, dataset, column)
                 spec = marks.lines(heads, records, x, marks.axis_of(column), key, behind, kinds)
                 panels.append(Panel(spec, dataset, file=title))
     note = "Scores are means with 95% intervals; times are medians, from the fastest split to the slowest."
@@ -226,7 +204,7 @@ def _where(n_features: int, n_samples: int) -> str:
 def winners(analysis: Analysis) -> Chart:
     key, panels = run_key(analysis.part.run), []
 
-    def cell(row: Mapping[Any, Any]) -> Record:
+    def cell(row: TableRow) -> Record:
         name, tied = row["winner"], row["tied"]
         result = f"{name} has the best {label(row['metric'])}, {score(row['score'])}"
         if row["outcome"] == "clear":
@@ -240,7 +218,7 @@ def winners(analysis: Analysis) -> Chart:
         tip = f"{_where(row['n_features'], row['n_samples'])}: {result}"
         return place | {"text": texts[0], "small_text": texts[1], "tip": tip}
 
-    for dataset, rows in grouped(analysis.winners.to_dict("records"), lambda row: row["dataset"]).items():
+    for dataset, rows in by_dataset(analysis.winners).items():
         title = [dataset, f"by {label(rows[0]['metric'])}"]
         width = 6 * min(max(7, *(len(row["winner"]) for row in rows)), 19) + 4
         spec = marks.cells(title, list(map(cell, rows)), *_axes(analysis.part, dataset), size=(width, 32))
@@ -301,21 +279,21 @@ def _short(score: float) -> str:
 def rows_needed(analysis: Analysis) -> Chart:
     panels, key = [], key_of(analysis.part)
 
-    def point(row: Mapping[Any, Any]) -> Record:
+    def point(row: TableRow) -> Record:
         name, ends = row["algorithm"], (row["smallest_size"], row["largest_size"])
         needed, low, high = (row[field] for field in ("rows", "low", "high"))
         tip = f"{name}, {size_text('n_features', row['n_features'])}: {rows_text(needed, *ends)} rows"
         if not math.isnan(low):
-            tip += f" ({rows_text(low, *ends)} to {rows_text(high, *ends)})"
+            tip += f" ({rows_span(low, high, *ends)})"
         # A line breaks where the answer lies outside the measured sizes.
         place = {"y": needed, "low": max(low, ends[0]), "high": min(high, ends[1])} if 0 < needed < math.inf else {}
         return {"name": name, "algorithm": name, "x": row["n_features"], "tip": tip} | place
 
-    for dataset, rows in grouped(analysis.rows_needed.to_dict("records"), lambda row: row["dataset"]).items():
+    for dataset, rows in by_dataset(analysis.rows_needed).items():
         records = list(map(point, rows))
         if len({record["x"] for record in records}) > 1 and any("y" in record for record in records):
             sizes = sorted({point.n_samples for point in analysis.part.grids[dataset]})
-            x = size_axis("n_features", (record["x"] for record in records))
+            x = _size_axis("n_features", (record["x"] for record in records))
             y = Axis("Training rows needed", "log", sizes, (sizes[0], sizes[-1]))
             title = [dataset, f"to reach {label(rows[0]['metric'])} {rows[0]['target']:g}"]
             panels.append(Panel(marks.lines(title, records, x, y, key), dataset, file="rows needed"))

@@ -10,7 +10,6 @@ from suite.analysis.answers import Analysis, analyse
 from suite.analysis.cases import BASELINE, Part
 from suite.analysis.intervals import ALPHA
 from suite.analysis.overall import Overall
-from suite.analysis.replication import replications
 from suite.report.findings.rankings import answer
 from suite.report.findings.sweeps import headlines
 from suite.report.wording import counted, label, listed, p_value, score
@@ -23,7 +22,7 @@ MANY_DATASETS = 5
 def findings(run: Run, analyses: list[Analysis] | None = None) -> list[str]:
     """What goes at the top of a report."""
     analyses = analyse(run) if analyses is None else analyses
-    found = alarms(run) + _replicated([analysis.part for analysis in analyses])
+    found = alarms(run) + _replicated(analyses)
     for main in analyses[:1]:
         found += answers(main) + caveats(main.part)
     return found + troubles(run)
@@ -88,23 +87,23 @@ def left_out(overall: Overall) -> str:
     return f", leaving out {listed(reasons, most=len(reasons))}" if reasons else ""
 
 
-def _replicated(every: list[Part]) -> list[str]:
+def _replicated(analyses: list[Analysis]) -> list[str]:
     found = []
-    for part in every:
-        judged = [one for one in replications(part) if one.verdict != "not comparable"]
+    for analysis in analyses:
+        judged = [row for row in analysis.replications.to_dict("records") if row["verdict"] != "not comparable"]
         if not judged:
             continue
-        misses = [one for one in judged if one.verdict == "differs"]
-        where = "" if part is every[0] else f' under "{part.facts.title or part.name}"'
+        misses = [row for row in judged if row["verdict"] == "differs"]
+        where = "" if analysis is analyses[0] else f' under "{analysis.part.facts.title or analysis.part.name}"'
         text = (
             f"Of {counted(len(judged), 'published score')}{where}, {len(judged) - len(misses)} "
             f"{'lies' if len(judged) - len(misses) == 1 else 'lie'} in the 95% range of a single split of ours."
         )
         if misses:
-            far = max(misses, key=lambda one: abs(one.published - one.measured.value))
+            far = max(misses, key=lambda row: abs(row["published"] - row["measured"]))
             text += (
-                f" The widest gap is {far.claim.algorithm}'s {label(far.column)} on {far.claim.dataset}: "
-                f"{score(far.published)} published, {score(far.measured.value)} here."
+                f" The widest gap is {far['algorithm']}'s {label(far['metric'])} on {far['dataset']}: "
+                f"{score(far['published'])} published, {score(far['measured'])} here."
             )
         found.append(text)
     return found

@@ -105,7 +105,7 @@ def _cheaper(ranking: Ranking) -> list[str]:
         return []
     return [
         f"A cheaper choice is {cheaper.case.algorithm}: it fits and predicts in {seconds(cheaper.case.seconds)} "
-        f"against {seconds(ranking.standings[0].case.seconds)}, and loses at most "
+        f"against {seconds(ranking.best.seconds)}, and loses at most "
         f"{score(cheaper.behind.interval.high)} in {label(ranking.metric)}."
     ]
 
@@ -117,7 +117,7 @@ def _stopped(ranking: Ranking) -> list[str]:
 
 
 def _label_only(ranking: Ranking) -> list[str]:
-    best, said = ranking.standings[0].case, []
+    best, said = ranking.best, []
     for one in ranking.label_only:
         if one.behind is None or not one.behind.tested:
             verdict = "the gap is untested"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from math import inf, isfinite
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from scipy import stats
@@ -10,11 +10,9 @@ from scipy import stats
 from suite.analysis.answers import Analysis
 from suite.analysis.forecast import FACTORS, FEWEST_SIZES, NARROWEST_SPAN
 from suite.analysis.intervals import ALPHA, Estimate
-from suite.analysis.summary import grouped
+from suite.analysis.summary import TableRow, grouped
 from suite.analysis.sweeps import small_loss
-from suite.report.wording import counted, label, listed, rows_text, score, seconds, signed, with_range
-
-Row = dict[Any, Any]
+from suite.report.wording import counted, label, listed, rows_span, rows_text, score, seconds, signed, with_range
 
 
 class Finding(NamedTuple):
@@ -23,13 +21,13 @@ class Finding(NamedTuple):
     """Of several datasets' findings of one kind, the heaviest goes to the top of the report."""
 
 
-def _of(table: pd.DataFrame, dataset: str) -> list[Row]:
+def _of(table: pd.DataFrame, dataset: str) -> list[TableRow]:
     return table[table["dataset"] == dataset].to_dict("records")
 
 
 def _leader(analysis: Analysis, dataset: str) -> str:
     ranking = next(one for one in analysis.rankings if one.dataset == dataset)
-    return ranking.standings[0].case.algorithm if ranking.standings and not ranking.at_chance else ""
+    return ranking.best.algorithm if ranking.standings and not ranking.at_chance else ""
 
 
 def _wins(analysis: Analysis, dataset: str) -> Finding | None:
@@ -45,7 +43,7 @@ def _wins(analysis: Analysis, dataset: str) -> Finding | None:
 
 
 def _dimension_loss(analysis: Analysis, dataset: str) -> Finding | None:
-    def loss(row: Row) -> float:
+    def loss(row: TableRow) -> float:
         return abs(row["score_with_few"] - row["score_with_many"])
 
     rows = _of(analysis.dimension_losses, dataset)
@@ -63,10 +61,9 @@ def _dimension_loss(analysis: Analysis, dataset: str) -> Finding | None:
 def _rows_needed(analysis: Analysis, dataset: str) -> Finding | None:
     """For the algorithm whose need is read at the most dimensions, if it is shown to rise."""
 
-    def needed(row: Row) -> str:
+    def needed(row: TableRow) -> str:
         sizes = row["smallest_size"], row["largest_size"]
-        low, high = rows_text(row["low"], *sizes), rows_text(row["high"], *sizes)
-        return f"about {rows_text(row['rows'], *sizes)} ({low} to {high})"
+        return f"about {rows_text(row['rows'], *sizes)} ({rows_span(row['low'], row['high'], *sizes)})"
 
     readable = (row for row in _of(analysis.rows_needed, dataset) if 0 < row["rows"] < inf)
     lines = grouped(readable, lambda row: row["algorithm"]).values()
@@ -85,7 +82,7 @@ def _crossover(analysis: Analysis, dataset: str) -> Finding | None:
     """The one that matters most: of an algorithm high on the leaderboard, by a wide margin."""
     places = {row["algorithm"]: place for place, row in enumerate(_of(analysis.leaderboard, dataset), start=1)}
 
-    def weight(row: Row) -> float:
+    def weight(row: TableRow) -> float:
         return min(row["deficit"], row["lead"]) / places.get(row["overtaker"], len(places))
 
     rows = _of(analysis.crossovers, dataset)
@@ -147,7 +144,7 @@ def _more_rows(analysis: Analysis, dataset: str) -> Finding | None:
     return Finding(text, least)
 
 
-def _with_range(row: Row) -> str:
+def _with_range(row: TableRow) -> str:
     return with_range(row["measure"], Estimate(row["value"], row["low"], row["high"]))
 
 

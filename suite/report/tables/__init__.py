@@ -4,12 +4,16 @@ from functools import partial
 
 from suite.analysis.intervals import Estimate
 from suite.report.document import Column
-from suite.report.wording import INCOMPLETE, amount, heading, settings, span, whole
+from suite.report.wording import INCOMPLETE, amount, heading, label, settings, span, whole
 
 DATASET = Column("Dataset", ["dataset"])
 ALGORITHM = Column("Algorithm", ["algorithm"])
 DIMENSIONS = Column("Dimensions", ["n_features"], whole)
 ROWS = Column("Rows", ["n_samples"], whole)
+METRIC = Column("Metric", ["metric"], label)
+AGAINST = Column("Against", ["against"])
+VERDICT = Column("Verdict", ["verdict"])
+SPLITS = Column("Splits", ["splits"], whole)
 SETTING = Column("Setting", ["varied"], settings)
 
 

@@ -5,13 +5,25 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from suite.analysis.answers import Analysis
 from suite.analysis.cases import COSTS, HEADLINE, Part
 from suite.analysis.intervals import Estimate
-from suite.analysis.replication import NEEDS_A_CAUSE, replication_table
+from suite.analysis.replication import NEEDS_A_CAUSE
 from suite.analysis.summary import CaseSummary, has
 from suite.report.document import Column, Table
-from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure, mixed_amounts
-from suite.report.wording import UNKNOWN, heading, label, score, seconds, settings, signed, span, whole
+from suite.report.tables import (
+    ALGORITHM,
+    DATASET,
+    DIMENSIONS,
+    ROWS,
+    SETTING,
+    SPLITS,
+    VERDICT,
+    interval,
+    measure,
+    mixed_amounts,
+)
+from suite.report.wording import UNKNOWN, heading, label, score, seconds, settings, signed, span
 from suite.results.schema import CALL_TIMES
 from suite.worker.metrics import METRICS
 
@@ -101,15 +113,15 @@ def searches(part: Part) -> Table:
     return Table("times", "Searches", part.table(part.cases, names), columns)
 
 
-def replication(part: Part) -> list[Table]:
-    every = replication_table(part)
+def replication(analysis: Analysis) -> list[Table]:
+    every = analysis.replications
     is_cost = every["metric"].isin(COSTS)
     columns = [
         *(DATASET, ALGORITHM, Column("Measure", ["metric"], label)),
         Column("Published", ["published"], score),
         Column("Our mean", ["measured"], score),
         interval("low", "high", title="Range of one split"),
-        Column("Verdict", ["verdict"]),
+        VERDICT,
         Column("Cause", ["cause"]),
     ]
     note = (
@@ -135,5 +147,5 @@ def by_machine(part: Part) -> list[Table]:
     groups = ran.groupby(["dataset", "algorithm", "varied", "n_features", "n_samples", "machine"], sort=False)
     data = groups[list(CALL_TIMES)].median().assign(splits=groups.size()).reset_index()
     columns = [DATASET, ALGORITHM, SETTING, DIMENSIONS, ROWS, Column("Machine", ["machine"])]
-    columns += [Column("Splits", ["splits"], whole), *(Column(heading(name), [name], seconds) for name in CALL_TIMES)]
+    columns += [SPLITS, *(Column(heading(name), [name], seconds) for name in CALL_TIMES)]
     return [Table("machines", "Times by machine", data, columns, folded=True)]

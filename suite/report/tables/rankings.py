@@ -6,14 +6,14 @@ import pandas as pd
 
 from suite.analysis.answers import Analysis, gap_table
 from suite.analysis.cases import BASELINE, HEADLINE
-from suite.analysis.curves import PARTS, RATES
+from suite.analysis.curves import PIECES, RATES
 from suite.analysis.intervals import Estimate
 from suite.analysis.overall import score_spreads
 from suite.analysis.ranking import Ranking
 from suite.report.document import Column, Table
 from suite.report.findings import left_out
 from suite.report.findings.rankings import training_rows
-from suite.report.tables import ALGORITHM, DATASET, interval, measure
+from suite.report.tables import AGAINST, ALGORITHM, DATASET, METRIC, SPLITS, VERDICT, interval, measure
 from suite.report.wording import INCOMPLETE, UNKNOWN, counted, gap_span, heading, label, p_value, score, signed, whole
 from suite.results.schema import CALL_TIMES
 
@@ -49,7 +49,7 @@ def _leaderboard(analysis: Analysis, ranking: Ranking, rows: pd.DataFrame, score
     beside = dict.fromkeys([*BESIDE_AUC, *scores] if metric == "auc" else scores)
     columns += [measure(name) for name in [*beside, *CALL_TIMES] if name != metric]
     if ((rows["splits"] > 0) & (rows["splits"] < rows["planned_splits"])).any():
-        columns.append(Column("Splits", ["splits"], whole))
+        columns.append(SPLITS)
 
     case = analysis.part.largest[ranking.dataset][0]
     size = [
@@ -71,12 +71,12 @@ def gaps(analysis: Analysis) -> Table:
     columns = [
         DATASET,
         ALGORITHM,
-        Column("Against", ["against"]),
-        Column("Metric", ["metric"], label),
+        AGAINST,
+        METRIC,
         Column("Lead", ["lead"], signed),
         Column("Interval", ["low", "high"], lambda *ends: gap_span(Estimate(0, *ends))),
         Column("Test", ["p"], p_value),
-        Column("Verdict", ["verdict"]),
+        VERDICT,
     ]
     note = "Intervals and p-values allow for the number of algorithms. A verdict needs an interval that leaves out 0."
     return Table("gaps", "The gaps behind the verdicts", gap_table(analysis.rankings), columns, note, folded=True)
@@ -88,7 +88,7 @@ def thresholds(analysis: Analysis) -> Table:
     columns += [Column(f"{heading(name)} at 0.5", [f"{name}_at_half"], score) for name in RATES]
     note = (
         "The threshold is the best for F1 on all the test rows. The scores beside it never use a threshold that was "
-        f"chosen on their own rows: each test set is cut in {PARTS}, and each piece gets the best one for the rest."
+        f"chosen on their own rows: each test set is cut in {PIECES}, and each piece gets the best one for the rest."
     )
     return Table("thresholds", "Scores at a chosen threshold", analysis.chosen_thresholds, columns, note)
 
@@ -102,12 +102,12 @@ def over_datasets(analysis: Analysis) -> list[Table]:
     note = f"{over} Wins, ties and losses count datasets by their mean scores. The test is Wilcoxon's signed-rank test."
     columns = [
         ALGORITHM,
-        Column("Against", ["against"]),
+        AGAINST,
         *(Column(name.capitalize(), [name], whole) for name in ("wins", "ties", "losses")),
         Column("Median lead", ["median_lead"], signed),
         Column("Test", ["p"], p_value),
         Column("With Holm's correction", ["p_holm"], p_value),
-        Column("Verdict", ["verdict"]),
+        VERDICT,
     ]
     own = overall.against_the_others(analysis.own_algorithms)
     return [
@@ -136,7 +136,7 @@ def _scores_by_dataset(analysis: Analysis) -> Table:
 
     spreads = score_spreads(analysis.part, analysis.rankings)
     data: dict[str, object] = {"dataset": list(analysis.metrics), "metric": list(analysis.metrics.values())}
-    columns = [DATASET, Column("Metric", ["metric"], label)]
+    columns = [DATASET, METRIC]
     in_order = [*(analysis.overall.gains if analysis.overall else []), *spreads["algorithm"]]
     for name in dict.fromkeys(in_order):
         own = spreads[spreads["algorithm"] == name].set_index("dataset").reindex(list(analysis.metrics))

@@ -9,10 +9,20 @@ from suite.analysis.cases import Part
 from suite.analysis.intervals import Estimate
 from suite.analysis.summary import AXES
 from suite.analysis.sweeps import SMALL_LOSS, time_exponents
-from suite.report.charts.sweeps import size_text
 from suite.report.document import Column, Table
-from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, interval, measure, mixed_amounts
-from suite.report.wording import UNKNOWN, heading, label, listed, rows_text, signed, whole, with_range
+from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, METRIC, ROWS, SETTING, interval, measure, mixed_amounts
+from suite.report.wording import (
+    UNKNOWN,
+    heading,
+    label,
+    listed,
+    rows_span,
+    rows_text,
+    signed,
+    size_text,
+    whole,
+    with_range,
+)
 from suite.results.schema import CALL_TIMES
 
 
@@ -20,7 +30,7 @@ def every_case(analysis: Analysis) -> Table:
     """The numbers behind the curves and maps."""
     part = analysis.part
     cases = [case for case in part.cases if case.varied or len(part.grids.get(case.dataset, [])) > 1]
-    metrics = list(dict.fromkeys([*(analysis.metrics.get(case.dataset, part.metric) for case in cases)]))
+    metrics = list(dict.fromkeys(analysis.metrics.get(case.dataset, part.metric) for case in cases))
     columns = [DATASET, ALGORITHM, DIMENSIONS, ROWS, SETTING]
     for name in metrics:
         columns += [measure(name), interval(f"{name}_low", f"{name}_high")]
@@ -31,7 +41,7 @@ def every_case(analysis: Analysis) -> Table:
 
 def rows_needed(analysis: Analysis) -> Table:
     def between(low: float, high: float, *sizes: int) -> str:
-        return UNKNOWN if np.isnan(low) or low == high else f"{rows_text(low, *sizes)} to {rows_text(high, *sizes)}"
+        return UNKNOWN if np.isnan(low) or low == high else rows_span(low, high, *sizes)
 
     sizes = ["smallest_size", "largest_size"]
     columns = [DATASET, ALGORITHM, DIMENSIONS]
@@ -71,7 +81,7 @@ def fewest_columns(analysis: Analysis) -> Table:
         DATASET,
         ALGORITHM,
         Column("Features", ["n_features", "of"], "{} of {}".format),
-        Column("Metric", ["metric"], label),
+        METRIC,
         Column("Loss", ["loss"], signed),
         Column("At most", ["most_loss"], signed),
         Column("Small", ["shown"], lambda shown: "yes" if shown else "not shown"),
