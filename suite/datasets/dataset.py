@@ -1,15 +1,15 @@
-"""The interface of a dataset, generated or read, and the rows that it gives for one split."""
+"""The interface of a dataset, generated or read, and how one of its splits is asked for."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from suite.datasets.folds import Design, Strata
+from suite.datasets.folds import Design
 from suite.results.schema import DatasetFacts, Scheme
-from suite.worker.prepare import Words
+from suite.worker.split import Split
 
-View = Literal["scaled", "unscaled", "raw", "whole"]
+type View = Literal["scaled", "unscaled", "raw", "whole"]
 """`raw` is the table's usable columns as they were read. `whole` has the dropped ones too, for a saved model."""
 UNPREPARED = {"raw", "whole"}
 
@@ -39,31 +39,6 @@ class Shape(NamedTuple):
     n_features: int
 
 
-class Subset(NamedTuple):
-    """The training, test or dev rows of a split."""
-
-    values: Any
-    """Numbers and category codes with NaN for missing; in the raw view, a DataFrame."""
-    labels: np.ndarray
-    positions: np.ndarray | None = None
-    """Where they stand among a table's data rows."""
-
-
-@dataclass(frozen=True)
-class Partition:
-    """A split's rows before they are prepared."""
-
-    train: Subset
-    test: Subset
-    dev: Subset | None
-    strata: Strata
-    """The labels, groups and times of the training rows, for a search's inner folds."""
-    origins: np.ndarray
-    """For each column of the values, which of the dataset's own columns it came from."""
-    categorical: tuple[int, ...] = ()
-    texts: dict[int, Words] = field(default_factory=dict)
-
-
 class Dataset(Protocol):
     @property
     def facts(self) -> DatasetFacts: ...
@@ -83,4 +58,5 @@ class Dataset(Protocol):
     def test_rows(self, cut: Cut) -> np.ndarray:
         """Their positions among a table's data rows. Empty for a generator, which draws each split afresh."""
 
-    def partition(self, cut: Cut) -> Partition: ...
+    def split(self, cut: Cut) -> Split:
+        """The rows and features that an estimator gets. Nothing else here fits anything."""

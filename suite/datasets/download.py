@@ -5,6 +5,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy import pooch
+
 from suite.worker.errors import InputError, unknown
 
 FOLDER_VARIABLE = "CLFBENCH_DATA"
@@ -71,8 +73,6 @@ SOURCES = {
 
 def fetch(file_name: str) -> Path:
     """The verified file: from the folder that CLFBENCH_DATA names, else the user's cache, else downloaded into it."""
-    import pooch
-
     if file_name not in SOURCES:
         raise unknown("data file", file_name, SOURCES)
     source = SOURCES[file_name]
@@ -111,8 +111,6 @@ def _may_pass(error: Exception) -> bool:
 
 def _verify(path: Path, source: Source) -> None:
     """Refuse other bytes rather than replace them: a download never leaves any, so someone put them there."""
-    import pooch
-
     try:
         found = pooch.file_hash(str(path))
     except OSError as error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+lazy from sklearn.model_selection import StratifiedKFold
 
 from suite.worker.errors import InputError
 
@@ -67,8 +68,6 @@ def folds(strata: Strata, count: int, seed: int) -> list[Fold]:
     if strata.groupings or np.bincount(strata.labels).max() < count:
         numbers = _balanced_fold_numbers(strata, count, seed)
         return [_fold_testing(strata, numbers == number) for number in range(count)]
-
-    from sklearn.model_selection import StratifiedKFold
 
     with warnings.catch_warnings(action="ignore"):  # of classes with fewer rows than folds, which the report covers
         pairs = StratifiedKFold(count, shuffle=True, random_state=seed).split(strata.labels, strata.labels)

@@ -12,16 +12,19 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.random import RandomState
+lazy import pandas as pd
 
-from suite.datasets.dataset import UNPREPARED, Cut, Partition, Shape, Subset
+from suite.datasets.dataset import UNPREPARED, Cut, Shape
 from suite.datasets.folds import Design, Strata
 from suite.results.schema import DatasetFacts, Scheme
+from suite.worker.split import Split
+lazy from suite.datasets.splits import prepare_split
 
 TEST_ROWS = 2000
 USUAL_ROWS = 2000
 USUAL_DIMENSION = 32
 
-Drawn = tuple[np.ndarray, np.ndarray]
+type Drawn = tuple[np.ndarray, np.ndarray]
 
 
 def hyperplane(random: RandomState, rows: int, direction: np.ndarray, bayes_error: float) -> Drawn:
@@ -70,8 +73,8 @@ class Generated:
 
     @cached_property
     def facts(self) -> DatasetFacts:
-        probe = self._draw(Cut(Design(), 0, None, 4), rows=64, stream=0)
-        digest = hashlib.sha256(repr((probe.values.round(8).tolist(), probe.labels.tolist(), self.dev_rows)).encode())
+        points, labels = self._draw(Cut(Design(), 0, None, 4), rows=64, stream=0)
+        digest = hashlib.sha256(repr((points.round(8).tolist(), labels.tolist(), self.dev_rows)).encode())
         return DatasetFacts(
             checksum=digest.hexdigest()[:16],
             classes={"0": None, "1": None},
@@ -94,21 +97,30 @@ class Generated:
     def test_rows(self, cut: Cut) -> np.ndarray:
         return np.arange(0)
 
-    def partition(self, cut: Cut) -> Partition:
-        train = self._draw(cut, cut.size or self.rows, stream=0)
-        dev = self._draw(cut, self.dev_rows, stream=2) if self.dev_rows else None
-        test = self._draw(cut, TEST_ROWS, stream=1)
-        return Partition(train, test, dev, Strata(train.labels), np.arange(train.values.shape[1]))
+    def split(self, cut: Cut) -> Split:
+        X_train, y_train = self._draw(cut, cut.size or self.rows, stream=0)
+        X_test, y_test = self._draw(cut, TEST_ROWS, stream=1)
+        X_dev, y_dev = self._draw(cut, self.dev_rows, stream=2) if self.dev_rows else (None, None)
+        split = Split(
+            X_train=X_train,
+            y_train=y_train,
+            X_test=X_test,
+            y_test=y_test,
+            X_dev=X_dev,
+            y_dev=y_dev,
+            n_classes=len(self.facts.classes),
+            classes=tuple(self.facts.classes),
+            average=self.facts.average,
+            seed=cut.design.seed_of(cut.index),
+            n_columns=X_train.shape[1],
+        )
+        return prepare_split(split, cut, Strata(y_train))
 
-    def _draw(self, cut: Cut, rows: int, stream: int) -> Subset:
+    def _draw(self, cut: Cut, rows: int, stream: int) -> Drawn:
         problem = [cut.design.seed, cut.dimension or self.features]
         direction = RandomState(problem).standard_normal(problem[1])
         random = RandomState([*problem, cut.index, stream])
         points, labels = GENERATORS[self.source](
             random, rows, direction / np.linalg.norm(direction), self.bayes_error or 0
         )
-        if cut.view in UNPREPARED:
-            import pandas as pd
-
-            return Subset(pd.DataFrame(points).add_prefix("x"), labels.astype(np.int64))
-        return Subset(points, labels.astype(np.int64))
+        return pd.DataFrame(points).add_prefix("x") if cut.view in UNPREPARED else points, labels.astype(np.int64)

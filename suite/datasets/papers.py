@@ -1,21 +1,15 @@
 """The papers' tables, read from their published files into features and labels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from suite.datasets.download import fetch
-from suite.datasets.labelled import LabelledTable
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from suite.datasets.table import Table
 
 
 def _read(file_name: str) -> pd.DataFrame:
-    import pandas as pd
-
     return pd.read_csv(fetch(file_name))
 
 
@@ -24,7 +18,7 @@ def _typed(columns: pd.DataFrame) -> pd.DataFrame:
     return columns.astype({name: "float64" if name in numbers else "category" for name in columns})
 
 
-def nasa() -> LabelledTable:
+def nasa() -> Table:
     """Close approaches of asteroids. The paper counts 17 features without naming them; these rules leave 17."""
     diameters = [f"Est Dia in {unit}({end})" for unit in ("M", "Miles", "Feet") for end in ("min", "max")]
     speeds = ["Relative Velocity km per hr", "Miles per hour"]
@@ -38,7 +32,7 @@ def nasa() -> LabelledTable:
         "Est Dia in KM(max)": "a fixed multiple of the minimum diameter",
     }
     table = _read("nasa.csv")
-    return LabelledTable(
+    return Table(
         features=_typed(table.drop(columns=[*dropped, "Hazardous"])),
         labels=table["Hazardous"].map({True: "hazardous", False: "safe"}),
         credit="NASA's Near Earth Object Web Service (NeoWs), via Kaggle's shrutimehta/nasa-asteroids-classification",
@@ -48,11 +42,11 @@ def nasa() -> LabelledTable:
     )
 
 
-def wine_quality() -> LabelledTable:
+def wine_quality() -> Table:
     """Red wines and their grades, with the file's copied rows left in."""
     dropped = {"Id": "an identifier"}
     table = _read("WineQT.csv")
-    return LabelledTable(
+    return Table(
         features=_typed(table.drop(columns=[*dropped, "quality"])),
         labels=table["quality"].astype(str),
         credit="Cortez et al., Wine Quality (UCI repository), via Kaggle's yasserh/wine-quality-dataset",
@@ -83,7 +77,6 @@ COMMON_TITLES = {
 
 def _passengers() -> pd.DataFrame:
     """Kaggle's training rows, then its test rows with the outcomes that the full passenger list gives them."""
-    import pandas as pd
 
     def key(tickets: pd.Series, names: pd.Series) -> pd.Series:
         # The files quote nicknames differently, and two pairs of passengers share a name.
@@ -95,8 +88,8 @@ def _passengers() -> pd.DataFrame:
     return pd.concat([train.assign(held_out=False), test.assign(held_out=True)], ignore_index=True)
 
 
-def _titanic(passengers: pd.DataFrame) -> LabelledTable:
-    return LabelledTable(
+def _titanic(passengers: pd.DataFrame) -> Table:
+    return Table(
         features=_typed(passengers[list(TITANIC_FEATURES)].rename(columns=TITANIC_FEATURES)),
         labels=passengers["Survived"].map({1: "survived", 0: "died"}),
         credit="Kaggle's Titanic split; the test rows' outcomes are from Harrell and Cason's titanic3 (OpenML 40945)",
@@ -106,12 +99,12 @@ def _titanic(passengers: pd.DataFrame) -> LabelledTable:
     )
 
 
-def titanic() -> LabelledTable:
+def titanic() -> Table:
     """Titanic's passengers: Kaggle's 891 training rows, then its 418 test rows."""
     return _titanic(_passengers())
 
 
-def titanic_extracted() -> LabelledTable:
+def titanic_extracted() -> Table:
     """Titanic with title, family size and deck. Each is from the passenger's own row, so none can leak."""
     passengers = _passengers()
     plain = _titanic(passengers)
@@ -126,11 +119,11 @@ def titanic_extracted() -> LabelledTable:
     return replace(plain, features=_typed(features), dropped=dropped)
 
 
-def college() -> LabelledTable:
+def college() -> Table:
     """Synthetic school leavers, and whether each goes to college."""
     table = _read("go_to_college.csv")
     table["parent_was_in_college"] = table["parent_was_in_college"].map({True: "yes", False: "no"})
-    return LabelledTable(
+    return Table(
         features=_typed(table.drop(columns="will_go_to_college")),
         labels=table["will_go_to_college"].map({True: "college", False: "no college"}),
         credit="Kaggle's saddamazyazy/go-to-college-dataset (synthetic)",
@@ -139,7 +132,7 @@ def college() -> LabelledTable:
     )
 
 
-PAPER_TABLES: dict[str, Callable[[], LabelledTable]] = {
+PAPER_TABLES: dict[str, Callable[[], Table]] = {
     "nasa": nasa,
     "wine_quality": wine_quality,
     "titanic": titanic,

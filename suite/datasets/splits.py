@@ -1,58 +1,47 @@
-"""From a dataset to the prepared rows that an estimator gets."""
+"""Preparing a split's rows for an estimator, and keeping the splits that algorithms share."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from suite.datasets.dataset import UNPREPARED, Cut, Dataset, Partition, Subset
-from suite.datasets.folds import folds
+from suite.datasets.dataset import UNPREPARED, Cut, Dataset
+from suite.datasets.folds import Strata, folds
 from suite.datasets.stored import StoredDataset
-from suite.worker.prepare import Prepare
+from suite.worker.prepare import Prepare, Words
 from suite.worker.split import Split, Tuning
 
 CACHED_BYTES = 512 * 2**20
 
 
-def _preparation(partition: Partition, cut: Cut) -> dict[str, Any] | None:
-    """The arguments of `Prepare`, or None for an algorithm that takes the raw table."""
-    if cut.view in UNPREPARED:
-        return None
-    arguments = {"categorical": partition.categorical, "scale": cut.view == "scaled", "keep": cut.dimension}
-    return arguments | {"texts": partition.texts} if partition.texts else arguments
+def prepare_split(
+    split: Split, cut: Cut, strata: Strata, categorical: tuple[int, ...] = (), texts: dict[int, Words] | None = None
+) -> Split:
+    """The split with features in place of its rows' values. They are learnt from the training rows, and applied to all.
+
+    `strata` are those of the training rows, from which a search's inner folds are cut.
+    """
+    arguments: dict[str, Any] | None = None
+    if cut.view not in UNPREPARED:
+        arguments = {"categorical": categorical, "scale": cut.view == "scaled", "keep": cut.dimension, "texts": texts}
+    if cut.inner_splits:
+        inner = [_with_every_class(*fold, strata.labels) for fold in folds(strata, cut.inner_splits, split.seed)]
+        split = replace(split, tuning=Tuning(split.X_train, arguments, [fold for fold in inner if len(fold[1])]))
+    if arguments is None:
+        return replace(split, sources=np.arange(split.X_train.shape[1]))
+    prepare = Prepare(**arguments).fit(split.X_train, split.y_train)
+    return replace(
+        split,
+        X_train=prepare.transform(split.X_train),
+        X_test=prepare.transform(split.X_test),
+        X_dev=None if split.X_dev is None else prepare.transform(split.X_dev),
+        sources=prepare.sources_ if split.sources is None else split.sources[prepare.sources_],
+    )
 
 
 def make_split(dataset: Dataset, cut: Cut) -> Split:
-    """Preparation is learnt from the training rows, and applied to all."""
-    partition, facts, seed = dataset.partition(cut), dataset.facts, cut.design.seed_of(cut.index)
-    train, test, dev = partition.train, partition.test, partition.dev
-    arguments = _preparation(partition, cut)
-    prepare = None if arguments is None else Prepare(**arguments).fit(train.values, train.labels)
-
-    def features(rows: Subset) -> Any:
-        return prepare.transform(rows.values) if prepare else rows.values
-
-    tuning = None
-    if cut.inner_splits:
-        inner = [_with_every_class(*fold, train.labels) for fold in folds(partition.strata, cut.inner_splits, seed)]
-        tuning = Tuning(train.values, arguments, [(fitted, tested) for fitted, tested in inner if len(tested)])
-    return Split(
-        X_train=features(train),
-        y_train=train.labels,
-        X_test=features(test),
-        y_test=test.labels,
-        n_classes=len(facts.classes),
-        average=facts.average,
-        seed=seed,
-        classes=tuple(facts.classes),
-        X_dev=features(dev) if dev else None,
-        y_dev=dev.labels if dev else None,
-        sources=partition.origins[prepare.sources_] if prepare else np.arange(train.values.shape[1]),
-        n_columns=int(partition.origins[-1]) + 1,
-        tuning=tuning,
-        train_rows=train.positions,
-        test_rows=test.positions,
-    )
+    return dataset.split(cut)
 
 
 def _with_every_class(train: np.ndarray, test: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +63,7 @@ class Prepared:
             self._forget_stored(but=dataset)
             while self._splits and self._held > CACHED_BYTES:
                 self._held -= _size(self._splits.pop(next(iter(self._splits))))
-            split = self._splits[key] = make_split(self._datasets[dataset], cut)
+            split = self._splits[key] = self._datasets[dataset].split(cut)
             self._held += _size(split)
         return split
 

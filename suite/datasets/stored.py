@@ -14,9 +14,10 @@ from uuid import uuid4
 
 import numpy as np
 
-from suite.datasets.dataset import Cut, Dataset, Partition, Shape
+from suite.datasets.dataset import Cut, Dataset, Shape
 from suite.datasets.folds import Design
 from suite.results.schema import DatasetFacts, Scheme
+from suite.worker.split import Split
 
 
 class _Folder:
@@ -60,7 +61,7 @@ class TemporaryTable:
         weakref.finalize(self, folder.remove, self.path)
         self.path.write_bytes(content)
 
-    def load(self) -> Any:
+    def load(self) -> Dataset:
         return _load(self.path)
 
 
@@ -75,7 +76,7 @@ class _TravellingTable(TemporaryTable):
 
 
 @lru_cache(maxsize=1)
-def _load(path: Path) -> Any:
+def _load(path: Path) -> Dataset:
     with path.open("rb") as file:
         return pickle.load(file)
 
@@ -101,12 +102,12 @@ class StoredDataset:
     def test_rows(self, cut: Cut) -> np.ndarray:
         return self.file.load().test_rows(cut)
 
-    def partition(self, cut: Cut) -> Partition:
-        return self.file.load().partition(cut)
+    def split(self, cut: Cut) -> Split:
+        return self.file.load().split(cut)
 
 
-def store(table: Any) -> StoredDataset:
-    return StoredDataset(table.facts, table.only_raw, table.outliers, TemporaryTable(pickle.dumps(table, protocol=5)))
+def store(table: Dataset, outliers: float | None) -> StoredDataset:
+    return StoredDataset(table.facts, table.only_raw, outliers, TemporaryTable(pickle.dumps(table, protocol=5)))
 
 
 def loaded(dataset: Dataset) -> Dataset:

@@ -1,16 +1,20 @@
 """From a plan's algorithm to a Pipeline that is fitted on all of a table's rows."""
 
-import random
+import gc
+import os
+import pickle
+import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
@@ -18,26 +22,28 @@ from suite.analysis.cases import BASELINE, parts
 from suite.analysis.ranking import rankings
 from suite.datasets.dataset import UNPREPARED
 from suite.datasets.spec import DatasetSpec
-from suite.datasets.splits import make_split
 from suite.datasets.stored import loaded
 from suite.results.schema import MAIN, Run
-from suite.study.catalogue import read_columns
+from suite.runner.process import NO_LIMITS, Limits, Lost, Process
+from suite.runner.sources import is_users
 from suite.study.plan import Plan
 from suite.study.trial import Trial
-from suite.tables.model.steps import PrepareColumns, ReadColumns, WithLabels
-from suite.tables.reading.column_format import BLANK
-from suite.tables.table import TableDataset
-from suite.tables.table_format import MISSING_TO_PANDAS, TableFormat, unquoted
+from suite.tables.dataset import TableDataset
+from suite.tables.model.steps import MakeFeatures, ReadColumns, WithLabels, unquoted
+from suite.tables.model.table_format import TableFormat
+from suite.tables.opening import MISSING_TO_PANDAS
 from suite.worker.errors import InputError, unknown
 from suite.worker.model import seed_globals
-from suite.worker.trial import Skipped, ready
+from suite.worker.recipe import Recipe, build
+from suite.worker.split import Split
+from suite.worker.trial import Settings, ready
 
 
 def refit(plan: Plan, dataset: str, algorithm: str, part: str = MAIN) -> Pipeline:
-    """The algorithm as one Pipeline from the raw table to its labels, fitted on all rows.
+    """The algorithm as one Pipeline from the raw table to its labels, fitted on all the rows that were measured.
 
     If the algorithm is tuned, its search is made again on all rows. It has the part's largest dimension and the seed
-    of the first split.
+    of the first split. Each fit is held to the study's limits.
     """
     trial = _trial(plan, dataset, algorithm, part)
     if objection := _objection(plan, trial):
@@ -46,33 +52,25 @@ def refit(plan: Plan, dataset: str, algorithm: str, part: str = MAIN) -> Pipelin
     assert isinstance(table, TableDataset)
     cut = replace(trial.cut, size=None, all_rows=True)
 
-    spec = plan.study.dataset.get(dataset, DatasetSpec())
-    labels = table.written.labels
-    if spec.path is not None and labels.dtype == object:
-        labels = _as_pandas_spells(table.written, spec.files(Path(plan.study.folder))[0])
+    labels = table.labels
+    if files := plan.study.dataset.get(dataset, DatasetSpec()).files(Path(plan.study.folder)):
+        labels = _as_pandas_spells(labels, table.written, files[0])
+        _warn_of_words_like_blanks(table.written)
 
-    steps: list[tuple[str, Any]] = []
-    if cut.view in UNPREPARED and issparse(table.raw):
-        features = table.raw
-    else:
-        features = read_columns(dataset, spec, Path(plan.study.folder))
-        _require_unchanged(dataset, features, table)
-        if spec.path is not None:
-            _warn_of_words_like_blanks(features[table.facts.columns])
-        steps.append(("read", ReadColumns(table.written)))
-    if cut.view not in UNPREPARED:
-        steps.append(("prepare", PrepareColumns(table.encoding, cut.view == "scaled", cut.dimension)))
-
-    with threadpool_limits(plan.study.threads), _keeping_random_states():
-        split = make_split(table, cut)
-        rows = table.positions.searchsorted(np.asarray(split.train_rows))
-        try:
-            model = WithLabels(ready(trial.recipe, split, trial.settings), labels)
-            seed_globals(split.seed)
-            pipeline = Pipeline([*steps, ("model", model)])
-            return pipeline.fit(features[rows] if issparse(features) else features.iloc[rows], labels[split.y_train])
-        except Skipped as reason:
-            raise InputError(f"{algorithm} cannot be fitted on {dataset}: {reason}.") from None
+    steps: list[tuple[str, BaseEstimator]] = []
+    if cut.view not in UNPREPARED or not issparse(table.raw):
+        steps.append(("read", ReadColumns(table.written).as_learnt()))
+    with threadpool_limits(plan.study.threads):
+        split = table.split(cut)
+        if cut.view not in UNPREPARED:
+            matrix = replace(table.matrix, values=table.matrix.values[table.every_row()])
+            features = MakeFeatures(table.written, cut.view == "scaled", cut.dimension)
+            steps.append(("prepare", features.fit_matrix(matrix, split.y_train)))
+    try:
+        return Pipeline([*steps, ("model", _fit_within_limits(plan, trial, split, labels))])
+    except Lost as lost:
+        advice = " Give a longer timeout." if lost.status == "timeout" else ""
+        raise InputError(f"{algorithm} could not be refitted on all of {dataset}: {lost.reason}.{advice}") from None
 
 
 def refit_best(plan: Plan, run: Run) -> tuple[str, Pipeline]:
@@ -127,46 +125,67 @@ def _objection(plan: Plan, trial: Trial) -> str:
     return ""
 
 
-def _require_unchanged(name: str, features: pd.DataFrame, table: TableDataset) -> None:
-    """The Pipeline's own reading of the table must give the very numbers that were measured."""
-    if set(table.facts.columns) <= set(features.columns):
-        values = table.encoding.matrix(ReadColumns(table.written).fit_transform(features)).values
-        # The codes of free text are numbered afresh.
-        again, measured = (np.delete(each, list(table.texts), axis=1) for each in (values, table.values))
-        if np.array_equal(again, measured, equal_nan=True):
-            return
-    raise InputError(f"The table {name} has changed since it was measured. Run the study again.")
+def _fit_within_limits(plan: Plan, trial: Trial, split: Split, labels: np.ndarray) -> WithLabels:
+    """In a process of its own, which can be stopped. Raises Lost."""
+    study = plan.study
+    limits = Limits(study.timeout, study.memory_limit_mb and study.memory_limit_mb * 1e6)
+    # Forking saves the imports, but the threads of other libraries, and OpenMP's, may not survive it.
+    if sys.platform == "linux" and study.threads == 1 and not (is_users(trial.recipe) or plan.metrics):
+        process = Process()
+    else:
+        process = Process(
+            sys.executable, {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}, study.threads
+        )
+    with closing(process):
+        process.start(_do_imports, trial.recipe, limits=NO_LIMITS)
+        process.wait()
+        process.start(_fit, trial.recipe, split, trial.settings, labels, limits=limits, streams=True)
+        done = False
+        while not done:
+            done, content = process.wait()
+    build(trial.recipe, 0)  # so that the estimator's modules can be found here too
+    model, messages = pickle.loads(content)
+    for message in messages:
+        warnings.warn(message, stacklevel=4)
+    return model
 
 
-def _as_pandas_spells(written: TableFormat, path: Path) -> np.ndarray:
+def _do_imports(recipe: Recipe) -> None:
+    """Before the time limit applies, as in a run."""
+    gc.enable()
+    build(recipe, 0)
+
+
+def _fit(send: Callable[[None], None], recipe: Recipe, split: Split, settings: Settings, labels: np.ndarray) -> bytes:
+    """The fitted model and its warnings, pickled so that a notebook's classes come back too."""
+    with warnings.catch_warnings(record=True, action="default") as caught:
+        model = WithLabels(ready(recipe, split, settings), labels)
+        send(None)  # a sign of life, from which the time limit counts anew
+        seed_globals(split.seed)
+        model.fit(split.X_train, labels[split.y_train])
+    return cloudpickle.dumps((model, [each.message for each in caught]))
+
+
+def _as_pandas_spells(labels: np.ndarray, written: TableFormat, path: Path) -> np.ndarray:
     """Labels with the padding or quotes that pandas.read_csv leaves on them, so that predictions equal its column."""
+    if labels.dtype != object:
+        return labels
     features, header = written.layouts
     target = [place for place, name in enumerate(header) if name not in features]
     try:
         cells = pd.read_csv(path, header=None, usecols=target, dtype=str, keep_default_na=False).iloc[:, 0]
-    except ValueError, IndexError:  # It is not a plain CSV file.
-        return written.labels
+    except ValueError, IndexError, OSError:  # It is not a plain CSV file, or is gone.
+        return labels
     commonest = {unquoted(cell): cell for cell in reversed(cells.value_counts().index)}
-    return np.array([commonest.get(label, label) for label in written.labels], dtype=object)
+    return np.array([commonest.get(label, label) for label in labels], dtype=object)
 
 
-def _warn_of_words_like_blanks(features: pd.DataFrame) -> None:
-    for name, column in features.select_dtypes("category").items():
-        words = [word for word in MISSING_TO_PANDAS if word in column.cat.categories]
-        if words and (len(words) > 1 or column.hasnans or BLANK in column.cat.categories):
+def _warn_of_words_like_blanks(written: TableFormat) -> None:
+    for name, column in written.columns.items():
+        words = [word for word in MISSING_TO_PANDAS if word in column.categories]
+        if words and not column.nan_means:
             warnings.warn(
                 f"In column {name!r}, {words[0]!r} is a category, and pandas.read_csv would make it a blank like the "
                 "others. Read new rows with keep_default_na=False.",
                 stacklevel=3,
             )
-
-
-@contextmanager
-def _keeping_random_states() -> Iterator[None]:
-    """Fitting seeds the global generators, and this is the user's own process."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)

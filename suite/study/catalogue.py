@@ -1,22 +1,25 @@
-"""The built-in datasets, and the dataset that a study's [dataset.NAME] describes."""
+"""The built-in datasets, and opening the dataset that a study's [dataset.NAME] describes."""
 
-from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Literal
 
 from msgspec.structs import asdict
+lazy import pandas as pd
+lazy import sklearn.datasets
 
 from suite.datasets.dataset import UNPREPARED, Dataset, View
 from suite.datasets.generators import BAYES_ERRORS, GENERATORS, USUAL_DIMENSION, USUAL_ROWS, Generated
 from suite.datasets.papers import PAPER_TABLES
 from suite.datasets.spec import LAYOUT_KEYS, DatasetSpec
-from suite.datasets.stored import store
 from suite.worker.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from suite.datasets.stored import store
+lazy from suite.datasets.table import Table
+lazy from suite.tables.opening import open_table
+lazy from suite.tables.reading.table import from_files, from_memory
+lazy from suite.tables.sparse import open_sparse, sparse_source
 
 HELD_BYTES = 16 * 2**20
 """A study's tables stay in memory up to this size in all. The rest wait in temporary files."""
@@ -32,49 +35,19 @@ _TABLE_KEYS = {"stand_in", "drop", "keep", "positive", "group", "order", "split"
 
 @dataclass(frozen=True)
 class BuiltIn:
-    kind: str
+    kind: Literal["generator", "bundled", "download"]
     about: str
-    keys: set[str]
-    """The keys of [dataset.NAME] that apply to it."""
-    open: Callable[[DatasetSpec, bool], Dataset]
-    """Takes its keys, and whether an algorithm needs the DataFrame."""
 
 
-def _open_generator(name: str, spec: DatasetSpec, raw: bool) -> Dataset:
-    error = spec.bayes_error or BAYES_ERRORS.get(name)
-    return Generated(name, error, spec.rows or USUAL_ROWS, spec.features or USUAL_DIMENSION, spec.dev_rows)
+def _first_sentence(function: object) -> str:
+    return (function.__doc__ or "").partition(". ")[0].removesuffix(".")
 
 
-def _open_bundled(name: str, spec: DatasetSpec, raw: bool) -> Dataset:
-    from suite.tables.assemble import assemble
-    from suite.tables.loading import of_bundled
-
-    return assemble(of_bundled(name, _BUNDLED[name]), spec, raw)
-
-
-def _open_download(name: str, spec: DatasetSpec, raw: bool) -> Dataset:
-    from suite.tables.assemble import assemble
-    from suite.tables.loading import of_paper
-
-    return assemble(of_paper(name, spec.as_published), spec, raw)
-
-
-def _built_ins() -> dict[str, BuiltIn]:
-    def first_sentence(function: object) -> str:
-        return (function.__doc__ or "").partition(". ")[0].removesuffix(".")
-
-    found, table_keys = {}, {"source", *_TABLE_KEYS}
-    for name, draw in GENERATORS.items():
-        keys = _GENERATOR_KEYS | {"bayes_error"} if name in BAYES_ERRORS else _GENERATOR_KEYS
-        found[name] = BuiltIn("generator", first_sentence(draw), keys, partial(_open_generator, name))
-    for name, credit in _BUNDLED.items():
-        found[name] = BuiltIn("bundled", credit, table_keys, partial(_open_bundled, name))
-    for name, read in PAPER_TABLES.items():
-        found[name] = BuiltIn("download", first_sentence(read), table_keys, partial(_open_download, name))
-    return found
-
-
-DATASETS = _built_ins()
+DATASETS = {
+    **{name: BuiltIn("generator", _first_sentence(draw)) for name, draw in GENERATORS.items()},
+    **{name: BuiltIn("bundled", credit) for name, credit in _BUNDLED.items()},
+    **{name: BuiltIn("download", _first_sentence(read)) for name, read in PAPER_TABLES.items()},
+}
 """Every dataset that can be asked for by name."""
 
 
@@ -90,7 +63,7 @@ def open_all(specs: Mapping[str, DatasetSpec], folder: Path, views: Set[View]) -
             raise
         size = getattr(dataset, "bytes_held", 0)
         if size and held and held + size > HELD_BYTES:
-            dataset = store(dataset)
+            dataset = store(dataset, spec.outliers)
         else:
             held += size
         datasets[name] = dataset
@@ -99,43 +72,46 @@ def open_all(specs: Mapping[str, DatasetSpec], folder: Path, views: Set[View]) -
 
 def open_dataset(name: str, spec: DatasetSpec, folder: Path, views: Set[View] = frozenset()) -> Dataset:
     """`views` are those that algorithms will ask for. A table's DataFrame is kept only if one needs it."""
-    if spec.path is not None or spec.data is not None:
-        return _open_own(name, spec, folder, views)
+    raw = bool(views & UNPREPARED)
+    if spec.path is not None:
+        _refuse_other_keys(name, spec, "a file", {"path", "target", "dev", "test", *_TABLE_KEYS, *LAYOUT_KEYS})
+        read = partial(from_files, spec, folder)
+    elif spec.data is not None:
+        _refuse_other_keys(name, spec, "data in memory", {"data", *_TABLE_KEYS})
+        if not isinstance(spec.data, tuple | list) or len(spec.data) != 2:
+            raise InputError(f"Dataset {name!r} must be a pair (X, y).")
+        read = partial(from_memory, *spec.data)
+    else:
+        return _open_built_in(name, spec, raw)
+    if raw and (sparse := sparse_source(spec, folder)):
+        needs_dense = bool(views - UNPREPARED)
+        return open_sparse(sparse, spec, read if needs_dense else None)
+    return open_table(read(), spec, raw)
+
+
+def _open_built_in(name: str, spec: DatasetSpec, raw: bool) -> Dataset:
     source = spec.source or name
     if source not in DATASETS:
         raise unknown("dataset", source, DATASETS)
-    _refuse_other_keys(name, spec, source, DATASETS[source].keys)
-    return DATASETS[source].open(spec, bool(views & UNPREPARED))
+    if source in GENERATORS:
+        keys = _GENERATOR_KEYS | {"bayes_error"} if source in BAYES_ERRORS else _GENERATOR_KEYS
+        _refuse_other_keys(name, spec, source, keys)
+        error = spec.bayes_error or BAYES_ERRORS.get(source)
+        return Generated(source, error, spec.rows or USUAL_ROWS, spec.features or USUAL_DIMENSION, spec.dev_rows)
+    _refuse_other_keys(name, spec, source, {"source", *_TABLE_KEYS})
+    if source in _BUNDLED:
+        return open_table(_bundled(source), spec, raw)
+    table = PAPER_TABLES[source]()
+    table = replace(table, test=table.test if spec.as_published else None, source=source.removesuffix("_extracted"))
+    return open_table(table, spec, raw)
 
 
-def _open_own(name: str, spec: DatasetSpec, folder: Path, views: Set[View]) -> Dataset:
-    from suite.tables.assemble import assemble
-    from suite.tables.loading import of_files, of_memory
-    from suite.tables.sparse import sparse_source, sparse_table
-
-    if spec.path is not None:
-        _refuse_other_keys(name, spec, "a file", {"path", "target", "dev", "test", *_TABLE_KEYS, *LAYOUT_KEYS})
-        read = partial(of_files, spec, folder)
-    else:
-        _refuse_other_keys(name, spec, "data in memory", {"data", *_TABLE_KEYS})
-        read = partial(of_memory, name, spec.data)
-    raw = bool(views & UNPREPARED)
-    if raw and (sparse := sparse_source(spec, folder)):
-        needs_dense = bool(views - UNPREPARED)
-        return sparse_table(sparse, spec, read if needs_dense else None)
-    return assemble(read(), spec, raw)
-
-
-def read_columns(name: str, spec: DatasetSpec, folder: Path) -> pd.DataFrame:
-    """A table's typed columns, read again, since an open dataset usually keeps only their numbers."""
-    from suite.tables.loading import of_files, of_memory
-
-    if spec.path is not None:
-        return of_files(spec, folder).features
-    if spec.data is not None:
-        return of_memory(name, spec.data).features
-    table: Any = open_dataset(name, spec, folder, {"raw"})
-    return table.raw
+def _bundled(name: str) -> Table:
+    bunch = getattr(sklearn.datasets, f"load_{name}")()
+    classes = [str(each) for each in bunch.target_names]
+    features = pd.DataFrame(bunch.data, columns=[str(each) for each in bunch.feature_names])
+    labels = pd.Series(classes).take(bunch.target)
+    return Table(features, labels, classes=classes, source=name, credit=_BUNDLED[name], dropped={})
 
 
 def _refuse_other_keys(name: str, spec: DatasetSpec, kind: str, keys: set[str]) -> None:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 from msgspec import structs
+lazy from sklearn.datasets import load_svmlight_files
 
-from suite.datasets.labelled import LabelledTable
 from suite.datasets.spec import DatasetSpec
-from suite.tables.assemble import assemble
-from suite.tables.loading import of_memory
+from suite.datasets.table import Table
+from suite.tables.dataset import TableDataset
+from suite.tables.opening import open_table
+from suite.tables.reading.cells import MOST_CELLS, MOST_COLUMNS
 from suite.tables.reading.formats import LIBSVM
-from suite.tables.reading.limits import MOST_CELLS, MOST_COLUMNS
-from suite.tables.reading.table import held_out_rows
-from suite.tables.table import TableDataset
+from suite.tables.reading.table import from_memory, held_out_rows
 from suite.worker.errors import InputError
 
 SKETCH_COLUMNS = 32
@@ -27,7 +27,7 @@ TOO_WIDE = "the sparse matrix is too large to be made dense, so it runs only wit
 
 @dataclass(frozen=True)
 class SparseSource:
-    matrix: Any
+    matrix: scipy.sparse.csr_matrix
     labels: Any
     test: np.ndarray | None = None
     dev: np.ndarray | None = None
@@ -35,13 +35,11 @@ class SparseSource:
 
 def sparse_source(spec: DatasetSpec, folder: Path) -> SparseSource | None:
     """A sparse X in memory, or libsvm files. None for any other data."""
-    if isinstance(spec.data, tuple | list) and len(spec.data) == 2 and scipy.sparse.issparse(spec.data[0]):
+    if spec.data is not None and scipy.sparse.issparse(spec.data[0]):
         return SparseSource(spec.data[0].tocsr(), spec.data[1])
     paths = spec.files(folder)
     if spec.path is None or not all(map(_is_libsvm, paths)):
         return None
-
-    from sklearn.datasets import load_svmlight_files
 
     try:
         loaded = load_svmlight_files(list(map(str, paths)))
@@ -59,24 +57,25 @@ def _is_libsvm(path: Path) -> bool:
         return bool(LIBSVM.match(file.read(SNIFFED_BYTES)))
 
 
-def sparse_table(source: SparseSource, spec: DatasetSpec, dense: Callable[[], LabelledTable] | None) -> TableDataset:
+def open_sparse(source: SparseSource, spec: DatasetSpec, dense: Callable[[], Table] | None) -> TableDataset:
     """A table whose raw view is the matrix. `dense` reads it as any other, for algorithms that need it prepared.
 
     Without that, a random projection of the rows stands in for them wherever splitting must know which are alike.
     """
     matrix = source.matrix
     if dense and matrix.shape[0] * matrix.shape[1] <= MOST_CELLS and matrix.shape[1] <= MOST_COLUMNS:
-        table = assemble(dense(), spec, raw=False)
+        table = open_table(dense(), spec, raw=False)
         return replace(table, raw=matrix[table.positions])
     if spec.drop or spec.keep or {spec.group, spec.order, spec.folds_column} - {None, "file"}:
         raise InputError("The columns of a raw sparse matrix cannot be dropped, kept, a group, an order or the folds.")
     directions = np.random.RandomState(0).standard_normal((matrix.shape[1], SKETCH_COLUMNS))
-    sketch = of_memory("the sparse matrix", (np.nan_to_num(matrix @ directions), source.labels))
-    table = assemble(replace(sketch, test=source.test, dev=source.dev), spec, raw=False)
+    sketch = from_memory(np.nan_to_num(matrix @ directions), source.labels)
+    table = open_table(replace(sketch, test=source.test, dev=source.dev), spec, raw=False)
+    strata = table.division.strata
     digest = hashlib.sha256(repr((matrix.shape, table.facts.classes)).encode())
-    for array in (matrix.data, matrix.indices, matrix.indptr, table.strata.labels, *table.strata.groupings):
+    for array in (matrix.data, matrix.indices, matrix.indptr, strata.labels, *strata.groupings):
         digest.update(array.astype(float).data)
-    for fold in table.own_folds or []:
+    for fold in table.division.own_folds or []:
         digest.update(repr((fold.train.tolist(), fold.test.tolist())).encode())
     facts = structs.replace(
         table.facts, checksum=digest.hexdigest()[:16], columns=[], dropped={}, giveaways={}, distributions={}

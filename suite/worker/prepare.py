@@ -1,10 +1,14 @@
 """Imputing, encoding, scaling and selection, learnt from training rows only."""
 
-from typing import Any, Self, TypedDict
+__lazy_modules__ = ["sklearn.feature_extraction.text"]
+
+from typing import Self, TypedDict
 
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.utils.extmath import randomized_svd
 
 MOST_LEVELS = 32
 """A category column gets one 0/1 column for each of its commonest values, up to this many."""
@@ -25,9 +29,6 @@ class Topics:
     """A text column's features: TF-IDF, reduced by a truncated SVD. Both are learnt from the texts given by code."""
 
     def __init__(self, text: Words, codes: np.ndarray) -> None:
-        from sklearn.feature_extraction.text import TfidfTransformer
-        from sklearn.utils.extmath import randomized_svd
-
         self._width = text["topics"]
         counts = _word_counts(text, codes, least_words=1)
         uses = counts.getnnz(axis=0)
@@ -121,7 +122,7 @@ class Prepare(TransformerMixin, BaseEstimator):
             self.sources_, self.codes_, self.places_ = self.sources_[best], self.codes_[best], self.places_[best]
         return self
 
-    def transform(self, values: np.ndarray, texts: dict[int, Words] | None = None) -> Any:
+    def transform(self, values: np.ndarray, texts: dict[int, Words] | None = None) -> np.ndarray:
         """`texts` is for rows whose codes stand for other texts than those that it was fitted with."""
         texts = texts or self.texts or {}
         filled = np.where(np.isnan(values), self.fill_, values)

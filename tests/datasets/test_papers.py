@@ -138,5 +138,5 @@ def test_titanic_joins_on_ticket_and_name_and_extracts_row_by_row(tmp_path, monk
 
 
 def test_listing_the_names_imports_nothing_heavy():
-    code = "import sys, suite.data.papers; print(*{'pandas', 'pooch', 'sklearn'} & set(sys.modules))"
+    code = "import sys, suite.study.catalogue; print(*{'pandas', 'pooch', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

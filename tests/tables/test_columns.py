@@ -9,7 +9,7 @@ import pytest
 import suite
 from suite.datasets.spec import DatasetSpec
 from suite.study.catalogue import open_dataset
-from suite.tables.leaks.serials import serial_columns
+from suite.tables.leaks.ids import serial_columns
 
 ROWS = 300
 

@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
 from suite.datasets.dataset import Cut
 from suite.datasets.folds import Design
 from suite.datasets.spec import DatasetSpec
 from suite.study.catalogue import open_dataset
 from suite.worker.errors import InputError
+from suite.worker.prepare import Prepare
 
 ROWS = 240
 SUBJECT = np.arange(ROWS) // 6
@@ -51,8 +53,8 @@ def shuffled(features, labels, **keys):
 
 
 def splits(table):
-    samples = [table.partition(Cut(Design(), index, None, None)) for index in range(table.count(Design()))]
-    return [(sample.train.positions, sample.test.positions) for sample in samples]
+    samples = [table.split(Cut(Design(), index, None, None)) for index in range(table.count(Design()))]
+    return [(sample.train_rows, sample.test_rows) for sample in samples]
 
 
 def separates(table, groups):
@@ -221,3 +223,14 @@ def test_group_and_order_take_a_part_of_a_key_and_the_files_order(rng):
 def test_a_wrong_group_is_refused_with_its_cause(voices, group, cause):
     with pytest.raises(InputError, match=cause):
         opened(voices[0].assign(key=[f"s{row}" for row in range(ROWS)]), voices[1], group=group)
+
+
+def test_planning_an_open_table_fits_nothing(voices, monkeypatch):
+    features, labels = voices
+    table = opened(features.assign(speaker=[f"s{each}" for each in SUBJECT]), labels)
+    assert table.facts.groups == 40
+    for fitted in (RandomForestClassifier, Prepare):
+        monkeypatch.setattr(fitted, "fit", lambda *_: pytest.fail("planning fitted a model"))
+    assert (table.scheme(Design()), table.count(Design())) == ("folds", 5)
+    assert table.shapes(Design(), [100], [2]) == [(100, 2, 100, 2)]
+    assert len(table.test_rows(Cut(Design(), 0, None, None))) == ROWS / 5

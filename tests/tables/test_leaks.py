@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from suite.tables.leaks.copies import copy_groups, useless_columns
+from suite.tables.leaks.copies import copy_groups
 from suite.tables.leaks.giveaways import giveaways
+from suite.tables.leaks.ids import useless_columns
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public tables are not beside this checkout")

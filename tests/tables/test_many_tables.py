@@ -82,15 +82,15 @@ def test_a_worker_is_not_sent_them_and_another_machine_is(monkeypatch):
     del plan
     gc.collect()
     assert not file.exists()
-    test = pickle.loads(sent)["t2"].partition(Cut(Design(), 0, None, None)).test
-    np.testing.assert_array_equal(test.values, data["t2"][0][test.positions])
+    split = pickle.loads(sent)["t2"].split(Cut(Design(), 0, None, None, "unscaled"))
+    np.testing.assert_array_equal(split.X_test, data["t2"][0][split.test_rows])
 
 
 @pytest.mark.parametrize("ending", ["pass", "os.killpg(0, signal.SIGKILL)"])
 def test_no_file_outlasts_its_process(ending, tmp_path, eventually):
     code = f"""
 import os, signal
-from suite.data.stored import TemporaryTable
+from suite.datasets.stored import TemporaryTable
 tables = [TemporaryTable(b"rows") for _ in range(3)]
 print(len(os.listdir(tables[0].path.parent)), tables[0].path.parents[1], flush=True)
 {ending}

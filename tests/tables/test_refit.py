@@ -1,27 +1,34 @@
 """The saved Pipeline is the preparation and the estimator that were measured."""
 
+import os
 import pickle
+import pickletools
 import subprocess
 import sys
+import time
+import warnings
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from typer.testing import CliRunner
+from uv import find_uv_bin
 
+import suite
 from suite.cli.commands import app
 from suite.runner.refit import refit, require_one_model
 from suite.study.load import load_study
 from suite.study.plan import make_plan
 from suite.tables.model.model_file import save_model
+from suite.tables.model.steps import WithLabels
 from suite.worker.errors import InputError
 from suite.worker.trial import measure
 
@@ -70,7 +77,7 @@ def assert_reproduces(model, plan, X, y):
     stored = measure(trial.recipe, split, trial.settings).arrays
     rows = getattr(X, "iloc", X)
     again = clone(model).fit(rows[split.train_rows], np.asarray(y)[split.train_rows])
-    test, labels = rows[split.test_rows], plan.datasets["t"].written.labels
+    test, labels = rows[split.test_rows], plan.datasets["t"].labels
     if isinstance(split.X_test, np.ndarray):
         np.testing.assert_array_equal(again[:-1].transform(test), split.X_test)
     np.testing.assert_array_equal(again.predict(test), labels[stored["predicted"]])
@@ -83,7 +90,7 @@ def assert_reproduces(model, plan, X, y):
 )
 def test_fitted_on_a_splits_rows_it_gives_that_rows_predictions(customers, tmp_path, algorithm, settings):
     plan = plan_of(customers, algorithm, extras=[], **settings)
-    assert plan.datasets["t"].texts and "customer_id" in plan.datasets["t"].facts.dropped
+    assert plan.datasets["t"].matrix.texts and "customer_id" in plan.datasets["t"].facts.dropped
     save_model(refit(plan, "t", algorithm), tmp_path / "model.joblib")
     model, table = joblib.load(tmp_path / "model.joblib"), pd.read_csv(customers)
     assert type(model) is Pipeline
@@ -213,6 +220,132 @@ def test_it_loads_without_clfbench_and_can_be_saved_again(customers, tmp_path):
         assert printed.split() == model.predict(pd.read_csv(customers)).tolist()
 
 
+SAVING = """
+import numpy, pandas, sklearn, suite
+assert sklearn.__version__ == "1.9.1"
+own = {"aliased": {"estimator": "suite.algorithms.c45:C45Classifier"}, "rda": {}, "logistic": {}, "random_forest": {}}
+table = {"t": {"path": "customers.csv", "target": "left"}}
+results = suite.benchmark(algorithms=list(own), algorithm=own, dataset=table, splits=1, workers=1)
+for name in own:
+    model = results.model(name, save=f"{name}.joblib")
+    numpy.save(name, model.predict_proba(pandas.read_csv("customers.csv")))
+"""
+LOADING = """
+import importlib.util, pathlib, sys, joblib, numpy, pandas
+assert sys.version_info[:2] == (3, 11) and not importlib.util.find_spec("suite")
+table = pandas.read_csv("customers.csv")
+for file in sorted(pathlib.Path().glob("*.joblib")):
+    model, expected = joblib.load(file), numpy.load(file.with_suffix(".npy"))
+    numpy.testing.assert_allclose(model.predict_proba(table), expected, atol=1e-9)
+    assert (model.predict(table) == model.classes_[expected.argmax(axis=1)]).all()
+    print(file.stem)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.network
+def test_it_predicts_the_same_on_python_3_11(customers, tmp_path):
+    def uv(*arguments):
+        subprocess.run([find_uv_bin(), *arguments, "--quiet"], cwd=tmp_path, check=True)
+
+    install = ["pip", "install", "--only-binary", ":all:", "scikit-learn==1.9.1"]
+    uv(*install, "--python", sys.executable, "--no-deps", "--target", "older")
+    uv("venv", "--python", "3.11", "elsewhere")
+    uv(*install, "pandas", "--python", "elsewhere")
+    older = os.environ | {"PYTHONPATH": str(tmp_path / "older")}
+    subprocess.run([sys.executable, "-c", SAVING], cwd=tmp_path, env=older, check=True)
+    loaded = subprocess.check_output([tmp_path / "elsewhere/bin/python", "-I", "-c", LOADING], cwd=tmp_path, text=True)
+    assert loaded.split() == ["aliased", "logistic", "random_forest", "rda"]
+
+
+def test_the_file_holds_only_the_source_that_it_needs_and_no_bytecode(customers, tmp_path):
+    save_model(refit(plan_of(customers, "lda"), "t", "lda"), tmp_path / "model.joblib")
+    content = (tmp_path / "model.joblib").read_bytes()
+    words = {word for _, word, _ in pickletools.genops(content) if isinstance(word, str) and len(word) < 60}
+    embedded = {word.removeprefix("suite.").removeprefix("tables.") for word in words if word.startswith("suite.")}
+    assert embedded == {
+        *("model.bundle", "model.cells", "model.steps", "model.table_format", "worker.errors", "worker.prepare")
+    }
+    assert not [word for word in words if word.startswith(("cloudpickle", "pandas", "frozendict"))]
+
+
+class Backwards(LogisticRegression):
+    """Lists its classes, and so its scores, from the last to the first."""
+
+    def fit(self, X, y):
+        self.sorted_ = LogisticRegression().fit(X, y)
+        self.classes_ = self.sorted_.classes_[::-1]
+        return self
+
+    def predict(self, X):
+        return self.sorted_.predict(X)
+
+    def predict_proba(self, X):
+        return self.sorted_.predict_proba(X)[:, ::-1]
+
+    def decision_function(self, X):
+        scores = self.sorted_.decision_function(X)
+        return -scores if scores.ndim == 1 else scores[:, ::-1]
+
+
+@pytest.mark.parametrize("names", [["10", "9"], ["a", "b"], ["10", "9", "8"]])
+def test_scores_follow_the_estimators_own_order_of_classes(names):
+    random = np.random.default_rng(0)
+    numbers = random.integers(len(names), size=90)
+    X, y = random.normal(size=(90, 3)) + numbers[:, None], np.array(names)[numbers]
+    model, oracle = WithLabels(Backwards(), sorted(names, reverse=True)).fit(X, y), LogisticRegression().fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X), oracle.predict_proba(X), atol=1e-3)
+    np.testing.assert_allclose(model.decision_function(X), oracle.decision_function(X), atol=1e-3)
+    model = WithLabels(Backwards(), names).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X), oracle.predict_proba(X), atol=1e-3)
+
+
+STALLING = f"""
+import time
+from sklearn.linear_model import LogisticRegression
+
+class Stalling(LogisticRegression):
+    def fit(self, X, y):
+        if len(y) == {ROWS}:
+            time.sleep(3600)
+        return super().fit(X, y)
+"""
+
+
+def test_the_commands_refit_stops_at_the_timeout_and_writes_no_file(customers, tmp_path, clfbench):
+    (tmp_path / "stalling.py").write_text(STALLING)
+    study = '[algorithm.own]\nestimator = "stalling:Stalling"\n[dataset.t]\npath = "customers.csv"\ntarget = "left"\n'
+    (tmp_path / "study.toml").write_text(study)
+    done = clfbench("run", "study.toml", "--splits", 1, "--timeout", 5, "--no-report", "--save-model", "m.joblib")
+    assert done.returncode == 2
+    assert "own could not be refitted on all of t: stopped at the time limit of 5 s" in done.stderr
+    assert not (tmp_path / "m.joblib").exists()
+
+
+def test_a_refit_in_python_gives_the_estimators_class_and_warnings_and_obeys_the_timeout(tmp_path):
+    class Moody(ClassifierMixin, BaseEstimator):
+        def __init__(self, stalls=False):
+            self.stalls = stalls
+
+        def fit(self, X, y):
+            if len(y) == 178:
+                warnings.warn("all the wine", stacklevel=1)
+                time.sleep(3600 * self.stalls)
+            self.classes_ = np.unique(y)
+            return self
+
+        def predict(self, X):
+            return np.zeros(len(X), dtype=int)
+
+    algorithms = {"quick": Moody(), "slow": Moody(stalls=True)}
+    results = suite.benchmark(algorithms=algorithms, datasets=["wine"], splits=1, timeout=3, workers=1)
+    with pytest.warns(UserWarning, match="all the wine"):
+        assert type(results.model("quick")["model"].estimator_) is Moody
+    with pytest.raises(InputError, match=r"slow could not be refitted.*time limit of 3 s"):
+        results.model("slow", save=tmp_path / "model.joblib")
+    assert not (tmp_path / "model.joblib").exists()
+
+
 def test_only_our_own_file_is_replaced(tmp_path):
     model = refit(make_plan(load_study(None, algorithms=["lda"], datasets=["wine"])), "wine", "lda")
     for _ in range(2):
@@ -230,11 +363,11 @@ def test_a_study_without_one_best_model_is_refused(datasets, cause):
         require_one_model(make_plan(load_study(None, algorithms=["lda"], datasets=datasets)))
 
 
-def test_a_table_that_changed_since_the_run_is_refused(customers):
-    plan = plan_of(customers, "lda")
-    customers.write_text(customers.read_text().replace("Gold", "Basic", 1))
-    with pytest.raises(InputError, match="has changed"):
-        refit(plan, "t", "lda")
+def test_the_model_is_fitted_on_the_rows_that_were_measured_even_if_the_file_has_changed(customers):
+    plan, table = plan_of(customers, "lda"), pd.read_csv(customers)
+    expected = clone(refit(plan, "t", "lda")).fit(table, table["left"]).predict_proba(table)
+    customers.write_text(customers.read_text().replace("Gold", "Basic"))
+    np.testing.assert_array_equal(refit(plan, "t", "lda").predict_proba(table), expected)
 
 
 def test_the_command_saves_the_best_and_a_study_can_score_it(customers, tmp_path, monkeypatch):

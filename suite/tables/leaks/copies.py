@@ -1,106 +1,33 @@
-"""Finding what would flatter a score: ids and copied rows, which no split may let through."""
+"""Finding copied rows, which no split may separate: exact copies, near copies, and classes enlarged by copying.
 
-import re
+Copies are told from chance repeats by shuffling each column on its own: chance repeats survive that, and copies do not.
+"""
+
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
+lazy from scipy.spatial import KDTree
+
+from suite.tables.grouping import joined, linked
+from suite.tables.model.table_format import Matrix
 
 SEED = 0
-
-EMPTY = "empty"
-CONSTANT = "constant"
-ROW_ID = "row id"
-UNIQUE_KEY = "unique key"
-REPEATED_ID = "id shared by several rows"
-
-_ENTITY = (
-    "(customer|cust|client|patient|subject|participant|respondent|person|user|member|employee|emp|student|passenger"
-    "|account|applicant|household|session|transaction|order|invoice|loan|record|sample|case|serial|row)"
-)
-ID_NAME = re.compile(r"(.* )?(id|uid|uuid|guid|identifier)( (no|nr|num|number|code|\d+))?|id .*")
-ENTITY_ID_NAME = re.compile(rf"(.* )?{_ENTITY} ?(id|key|(code )?(no|nr|nbr|num|number))")
-ENTITY_NAME = re.compile(r"(customer|client|patient|subject|participant|respondent|user)( ?(name|code))?")
-COUNTER_NAME = re.compile(r"|index|idx|key|row|no|nr|(s|sl|sr) ?no|serial|unnamed \d+")
-MOST_CATEGORIES_CALLED_ID = 20  # region_id with a dozen values is a category
-FEWEST_KEYS = 10
-NEARLY_ALL = 0.9
-MOST_ROWS_PER_KEY = 10
 
 MOST_COPIES = 10
 MOST_SHUFFLES = 20
 SHUFFLED_CELLS = 200_000
 COMMON_BY_CHANCE = 10  # expected rows of one pattern
+NEARLY_ALL = 0.9
 
+FEWEST_COPIES = 10
+TIMES_CHANCE = 5
 
-def useless_columns(features: pd.DataFrame) -> dict[str, str]:
-    """The columns that no model should see, each with the reason."""
-    reasons, possible_keys = {}, {}
-    for name, column in features.items():
-        text = isinstance(column.dtype, pd.CategoricalDtype)
-        values = column.cat.codes.to_numpy() if text else column.to_numpy()
-        values = values[column.notna().to_numpy()]
-        if not len(values):
-            reasons[name] = EMPTY
-        elif values.min() == values.max():
-            reasons[name] = CONSTANT
-        elif text or (values.dtype.kind != "M" and (values == np.round(values)).all()):
-            distinct = len(pd.unique(values))
-            key = None
-            if text:
-                key = UNIQUE_KEY
-            elif _counts_up(values, distinct):
-                key = ROW_ID
-            if reason := _id_by_name(name, distinct, len(values)):
-                reasons[name] = reason
-            elif key and _is_one_per_row(key, distinct, len(values)):
-                reasons[name] = key
-            elif key and distinct >= max(2 * FEWEST_KEYS, len(values) / MOST_ROWS_PER_KEY):
-                possible_keys[name] = key, distinct
-    for name in [name for name, reason in reasons.items() if reason == REPEATED_ID]:
-        reasons |= {other: REPEATED_ID for other in _aliases(features, name) if other not in reasons}
-    others = [name for name in features.columns if reasons.get(name) in (None, REPEATED_ID)]
-    if possible_keys and len(others) > 1:
-        # Copied rows repeat their key, so it is measured against the distinct rows.
-        hashes = pd.util.hash_pandas_object(features[others], index=False)
-        for name, (key, distinct) in possible_keys.items():
-            if _is_one_per_row(key, distinct, hashes[features[name].notna()].nunique()):
-                reasons[name] = key
-    return {name: reasons[name] for name in features.columns if name in reasons}
-
-
-def _id_by_name(name: str, distinct: int, rows: int) -> str | None:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=Id\b)", " ", name)
-    words = " ".join(re.findall(r"[^\W_]+", spaced.lower()))
-    many = distinct > MOST_CATEGORIES_CALLED_ID
-    if (
-        (ID_NAME.fullmatch(words) and (many or 2 * distinct > rows or words == "id"))
-        or (ENTITY_ID_NAME.fullmatch(words) and (many or 2 * distinct > rows or words.endswith("id")))
-        or (ENTITY_NAME.fullmatch(words) and many)
-    ):
-        return ROW_ID if distinct == rows else REPEATED_ID
-    return ROW_ID if COUNTER_NAME.fullmatch(words) and distinct == rows else None
-
-
-def _aliases(features: pd.DataFrame, name: str) -> Iterator[str]:
-    """Columns that spell an id another way: the same numbers, or one text per id, such as a customer's email."""
-    ids, distinct = pd.factorize(features[name])
-    if len(distinct) > MOST_CATEGORIES_CALLED_ID:
-        for other, column in features.items():
-            text = isinstance(column.dtype, pd.CategoricalDtype)
-            if np.array_equal(pd.factorize(column)[0], ids) if text else column.equals(features[name]):
-                yield other
-
-
-def _counts_up(values: np.ndarray, distinct: int) -> bool:
-    """Whether whole numbers fill their range too well for a measurement, which would repeat itself by chance."""
-    density = distinct / (np.ptp(values) + 1)
-    return density == 1 or (density >= 0.5 and distinct * density >= 2 * FEWEST_KEYS)
-
-
-def _is_one_per_row(key: str, distinct: int, rows: int) -> bool:
-    # Two people may share a name, but not a number.
-    return distinct >= FEWEST_KEYS and distinct >= rows * (NEARLY_ALL if key == UNIQUE_KEY else 1)
+PROBES = 1000
+MOST_COPIES_OF_A_ROW = 40
+GAP = 3
+"""A row's copies are at least this many times closer to it than any other row."""
+SURE = 4  # standard errors
 
 
 def copy_groups(values: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray | None:
@@ -109,26 +36,26 @@ def copy_groups(values: np.ndarray, labels: np.ndarray | None = None) -> np.ndar
     Identical rows share a group, but for a pattern so common that chance explains it. Given the labels, a table with
     few distinct values that was copied whole is cut into its sets of copies; without them, into its distinct rows.
     """
-    patterns = row_patterns(values.T, len(values))
+    patterns = _row_patterns(values.T, len(values))
     counts = np.bincount(patterns)
     rows, repeats = len(values), len(values) - len(counts)
     if not repeats:
         return None
     rng = np.random.default_rng(SEED)
     shuffles = int(np.clip(SHUFFLED_CELLS // max(values.size, 1), 1, MOST_SHUFFLES))
-    shuffled = [row_patterns(map(rng.permutation, values.T), rows).max() + 1 for _ in range(shuffles)]
+    shuffled = [_row_patterns(map(rng.permutation, values.T), rows).max() + 1 for _ in range(shuffles)]
     chance = rows - float(np.mean(shuffled))
     rare_by_chance = chance <= 0.1 * repeats
     # Columns that depend on each other also repeat more than shuffled ones, so a mere excess counts only while
     # groups are small, where keeping them together costs a model little.
     excess = repeats - chance > max(0.1 * repeats, 3 * np.sqrt(chance)) and rows <= 5 * len(counts)
     if not rare_by_chance:
-        cells = patterns if labels is None else row_patterns([patterns, pd.factorize(labels)[0]], rows)
+        cells = patterns if labels is None else _row_patterns([patterns, pd.factorize(labels)[0]], rows)
         if copies := _times_copied(np.bincount(cells)):
             if labels is None or excess:
                 return patterns
             # Rows with the same values and label are interchangeable, so any `copies` of them make up a set.
-            return row_patterns([cells, pd.Series(cells).groupby(cells).cumcount().to_numpy() // copies], rows)
+            return _row_patterns([cells, pd.Series(cells).groupby(cells).cumcount().to_numpy() // copies], rows)
     if not (rare_by_chance or excess):
         return None
     alone = _common_patterns(values, patterns, counts)[patterns]
@@ -136,15 +63,15 @@ def copy_groups(values: np.ndarray, labels: np.ndarray | None = None) -> np.ndar
     return groups if groups.max() + 1 < rows else None
 
 
-def row_patterns(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
+def _row_patterns(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
     """Numbers the distinct rows in order of appearance, by a 64-bit hash."""
     hashes = np.zeros(rows, dtype=np.uint64)
     for column in columns:
-        hashes = pd.util.hash_array(hashes ^ bits_of(column)) + np.uint64(1)
+        hashes = pd.util.hash_array(hashes ^ _bits_of(column)) + np.uint64(1)
     return pd.factorize(hashes)[0]
 
 
-def bits_of(column: np.ndarray) -> np.ndarray:
+def _bits_of(column: np.ndarray) -> np.ndarray:
     # Zero and NaN each have several bit patterns.
     return np.where(np.isnan(column), np.nan, column + 0.0).astype(np.float64, copy=False).view(np.uint64)
 
@@ -171,3 +98,112 @@ def _common_patterns(values: np.ndarray, patterns: np.ndarray, counts: np.ndarra
             usual &= shares[codes[examples]] == shares.max()
         common[large] = (expected >= COMMON_BY_CHANCE) | (usual & (counts[large] > 0.1 * len(values)))
     return common
+
+
+def near_copies(matrix: Matrix, labels: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """For each way of copying that the table shows signs of: its description, and a group number per row."""
+    patterns = _row_patterns(matrix.values.T, len(labels))
+    if _has_copied_class(patterns, labels):
+        yield "a class is made of copied rows", patterns
+    originals = np.unique(patterns, return_index=True)[1]
+    if len(originals) < 2 * FEWEST_COPIES:
+        return
+    distinct = matrix.take(originals, np.arange(len(matrix.names)))
+    if (groups := _equal_but_for_one_column(distinct)) is not None:
+        yield "rows copy each other in all but one column", groups[patterns]
+    if (groups := _equal_but_for_rounding(distinct, labels[originals])) is not None:
+        yield "rows copy each other but for rounding or slight noise", groups[patterns]
+
+
+def _has_copied_class(patterns: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a class repeats its own rows in a way that the other classes, with the same columns, do not."""
+    everywhere = np.bincount(patterns)
+    if len(everywhere) == len(patterns):
+        return False
+    for label in np.unique(labels):
+        own = np.bincount(patterns[labels == label], minlength=len(everywhere))
+        others, counts = everywhere - own, own[own > 0]
+        if len(counts) < FEWEST_COPIES or counts.mean() < 1.5 * others[others > 0].mean():
+            continue
+        # If repeats were chance, a class that has run out of new rows would also hold most of the others' rows.
+        repeated = counts[counts > 1].sum() / counts.sum()
+        shared = others[own > 0].sum() / others.sum()
+        if np.gcd.reduce(counts) > 1 or (repeated >= 0.8 and repeated - shared >= 0.25):
+            return True
+    return False
+
+
+def _equal_but_for_one_column(matrix: Matrix) -> np.ndarray | None:
+    """Rows that match once a column is left out, if they hardly ever do after each column is shuffled on its own."""
+    rows = len(matrix.values)
+    columns = list(pd.Series(matrix.names).groupby(matrix.names, sort=False).indices.values())
+    rng = np.random.default_rng(SEED)
+    hashes = np.array([_hashed(matrix.values[:, places], number) for number, places in enumerate(columns)])
+    whole = hashes.sum(axis=0)
+    shuffled = rng.permuted(hashes, axis=1)
+    whole_shuffled = shuffled.sum(axis=0)
+    groups = np.arange(rows)
+    for own, own_shuffled in zip(hashes, shuffled, strict=True):
+        matches = pd.factorize(whole - own)[0]
+        repeats = rows - 1 - matches.max()
+        if repeats and repeats > TIMES_CHANCE * (rows - len(pd.unique(whole_shuffled - own_shuffled))):
+            groups = joined(groups, matches)
+    groups = _without_crowds(groups)
+    return groups if rows - 1 - groups.max() >= max(FEWEST_COPIES, 0.02 * rows) else None
+
+
+def _hashed(values: np.ndarray, salt: int) -> np.ndarray:
+    """Of a date's columns, the first decides the rest."""
+    return pd.util.hash_array(pd.util.hash_array(_bits_of(values[:, 0])) + np.uint64(salt))
+
+
+def _equal_but_for_rounding(matrix: Matrix, labels: np.ndarray) -> np.ndarray | None:
+    """Rows far closer to each other than to the rest, if they share their label more often than the next row does."""
+    points = _points(matrix)
+    tree = KDTree(points, balanced_tree=False)
+    probes = np.random.default_rng(SEED).permutation(len(points))[:PROBES]
+    ranks = range(2, min(MOST_COPIES_OF_A_ROW + 2, len(points) // 4))
+    distances, neighbours = tree.query(points[probes], k=list(ranks))
+    ratios = distances[:, 1:] / np.maximum(distances[:, :-1], 1e-12)
+    copied = np.flatnonzero(ratios.max(axis=1) >= GAP)
+    last = ratios[copied].argmax(axis=1)
+    own = labels[probes[copied]]
+    copy_agrees, next_agrees = labels[neighbours[copied, 0]] == own, labels[neighbours[copied, last + 1]] == own
+    if copy_agrees.sum() - next_agrees.sum() <= SURE * np.sqrt(np.count_nonzero(copy_agrees != next_agrees)):
+        return None
+    reach = min(2 * np.quantile(distances[copied, last], 0.9), np.median(distances[copied, last + 1]) / 2)
+    near = tree.query(points, k=8, distance_upper_bound=reach)[1]
+    rows, places = np.nonzero(near < len(points))
+    within_reach = linked(rows, near[rows, places], len(points))
+    # A probe's own gap also shows copies that lie further apart than most.
+    rows, places = np.nonzero(np.arange(neighbours.shape[1]) <= last[:, None])
+    within_gap = linked(probes[copied[rows]], neighbours[copied[rows], places], len(points))
+    return _without_crowds(joined(within_reach, within_gap))
+
+
+def _without_crowds(groups: np.ndarray) -> np.ndarray:
+    """Where rows lie thick, each is near the next and they chain up. Such a crowd is no set of copies."""
+    crowded = np.bincount(groups)[groups] > MOST_COPIES_OF_A_ROW
+    return pd.factorize(np.where(crowded, len(groups) + np.arange(len(groups)), groups))[0]
+
+
+def _points(matrix: Matrix) -> np.ndarray:
+    """The rows in few enough dimensions for a tree to search quickly. A random projection keeps close rows close."""
+    rng = np.random.default_rng(SEED)
+    rows, columns = matrix.values.shape
+    width = 16 if rows <= 20_000 else 8
+    points = np.zeros((rows, min(columns, width)))
+    directions = np.eye(columns) if columns <= width else rng.normal(size=(columns, width))
+    for column, coded, direction in zip(matrix.values.T, matrix.coded, directions, strict=True):
+        known = ~np.isnan(column)
+        if not known.any():
+            continue
+        if coded:
+            codes = pd.factorize(column, use_na_sentinel=False)[0]
+            scaled = rng.normal(size=codes.max() + 1)[codes]
+        else:
+            low, middle, high = np.quantile(column[known], [0.05, 0.5, 0.95])
+            unit = (high - low) / 3 or np.ptp(column[known]) or 1
+            scaled = np.where(known, (column - middle) / unit, 0).clip(-1e6, 1e6)
+        points += np.outer(scaled, direction)
+    return points

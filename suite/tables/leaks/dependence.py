@@ -4,13 +4,27 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
+import pandas as pd
+lazy from sklearn.ensemble import RandomForestClassifier
 
 from suite.datasets.folds import Strata, folds
-from suite.tables.columns import Matrix
+from suite.datasets.spec import DatasetSpec
+from suite.datasets.table import Table
 from suite.tables.grouping import can_be_split, in_each_class, joined
-from suite.tables.leaks.copies import SEED
-from suite.tables.leaks.neighbours import encoded, label_runs, likeness, sample_of, sample_rows
-from suite.tables.leaks.suspects import Suspect
+from suite.tables.leaks.copies import SEED, near_copies
+from suite.tables.leaks.ids import ROW_ID, SERIAL
+from suite.tables.leaks.suspects import (
+    Suspect,
+    encoded,
+    group_suspects,
+    label_runs,
+    likeness,
+    order_suspects,
+    sample_of,
+    sample_rows,
+)
+from suite.tables.model.table_format import Matrix
+from suite.tables.splitting import GROUP_COLUMN, ORDER_COLUMN, Division
 from suite.worker.errors import InputError
 
 FEWEST_ROWS = 30
@@ -45,7 +59,39 @@ class Dependence:
     safe_score: float
 
 
-def find_dependence(matrix: Matrix, strata: Strata, suspects: list[Suspect]) -> tuple[Strata, list[Dependence]]:
+def safe_division(
+    stated: Division, table: Table, spec: DatasetSpec, matrix: Matrix, useless: dict[str, str]
+) -> Division:
+    """The stated division, changed to honour whatever else is measured to flatter a score."""
+    suspects = _suspects(stated, table, spec, matrix, useless)
+    strata, found = _find_dependence(matrix, stated.strata, suspects)
+    dropped = {}
+    for dependence in found:
+        suspect = dependence.suspect
+        if suspect.column is not None and suspect.column in matrix.names and not suspect.is_measurement:
+            dropped[suspect.column] = ORDER_COLUMN if suspect.kind == "order" else GROUP_COLUMN
+    notes = [_note(dependence, strata.labels) for dependence in found]
+    division = replace(stated, strata=strata, dependence=notes, dropped=dropped)
+    return _with_training_rows(division) if found and stated.test is not None else division
+
+
+def _suspects(
+    stated: Division, table: Table, spec: DatasetSpec, matrix: Matrix, useless: dict[str, str]
+) -> list[Suspect]:
+    suspects = [Suspect("copies", *each) for each in near_copies(matrix, stated.strata.labels)]
+    if spec.group is not None or spec.order is not None:
+        return suspects
+    # Dropped columns are suspects too: leaving a subject's name out does not make its rows independent.
+    columns = pd.concat([pd.DataFrame(table.index), table.features], axis=1)
+    suspects += group_suspects(columns, texts=[matrix.names[column] for column in matrix.texts])
+    if stated.test is not None:
+        held = stated.held_out
+        return [each for each in suspects if np.isin(each.values[held], np.delete(each.values, held)).any()]
+    counters = [*table.index, *(name for name, reason in useless.items() if reason in (ROW_ID, SERIAL))]
+    return [*suspects, *order_suspects(columns, counters)]
+
+
+def _find_dependence(matrix: Matrix, strata: Strata, suspects: list[Suspect]) -> tuple[Strata, list[Dependence]]:
     """The strata that a safe split needs, and why.
 
     The strongest suspect is honoured first and the rest are measured again, so that patients absorb their visits.
@@ -177,8 +223,6 @@ def _scored(suspect: Suspect, matrix: Matrix, strata: Strata, used: set[str | No
 
 def _score(features: np.ndarray, strata: Strata) -> float:
     """A small forest's balanced accuracy over all test rows. NaN if the rows cannot be split so."""
-    from sklearn.ensemble import RandomForestClassifier
-
     repeats = int(np.clip(SCORED_ROWS // len(features), 1, 3))
     try:
         splits = [fold for repeat in range(repeats) for fold in folds(strata, SPLITS, SEED + repeat)]
@@ -196,3 +240,41 @@ def _score(features: np.ndarray, strata: Strata) -> float:
         np.add.at(right, labels[test], forest.classes_[votes.argmax(axis=1)] == labels[test])
     scored = tested >= min(SMALLEST_SCORED_CLASS * repeats, np.median(tested[tested > 0]))
     return float(np.mean(right[scored] / tested[scored]))
+
+
+def _with_training_rows(division: Division) -> Division:
+    """Training rows tied to a test file's are left out. If that is most of them, half the shared groups train."""
+    assert division.test is not None
+    strata, groups, held = division.strata, division.strata.groupings[0], division.held_out
+    train = np.delete(np.arange(len(groups)), held)
+    notes = []
+    if 2 * len(strata.apart_from(train, held)) < len(train):
+        shared = np.intersect1d(groups[train], groups[held])
+        given_up = np.random.default_rng(SEED).permutation(shared)[: len(shared) // 2]
+        test = division.test[~np.isin(groups[division.test], given_up)]
+        dev = None if division.dev is None else division.dev[~np.isin(groups[division.dev], given_up)]
+        division = replace(division, test=test, dev=dev if dev is None or len(dev) else None)
+        moved = len(held) - len(division.held_out)
+        notes.append(f"The files share most groups, so half of those are trained on, with {moved:,} held-out rows.")
+    left_out = len(train) - len(strata.apart_from(train, division.held_out))
+    notes.append(f"Training rows left out for being tied to a held-out row: {left_out:,}.")
+    return replace(division, notes=[*division.notes, *notes])
+
+
+def _note(dependence: Dependence, labels: np.ndarray) -> str:
+    suspect = dependence.suspect
+    if suspect.kind == "copies":
+        found, remedy = suspect.name, "No split separates copies."
+    elif suspect.kind == "group":
+        found = f"those with the same {suspect.name} are alike"
+        remedy = f"No split separates any of the {len(np.unique(suspect.values)):,} groups."
+    else:
+        order = f"the order of {suspect.name}" if suspect.column else "the file's order"
+        found = f"those next to each other in {order} are alike"
+        within = "" if in_each_class(suspect.values, labels) is None else " of each class"
+        remedy = f"Each split trains on earlier rows{within} and tests on later ones, with no repeats."
+    return (
+        f"Rows depend on each other: {found}. {remedy} A small forest's balanced accuracy is "
+        f"{dependence.shuffled_score:.2f} on shuffled rows and {dependence.safe_score:.2f} this way. "
+        'To shuffle all the same, give --split random (in a study, split = "random").'
+    )

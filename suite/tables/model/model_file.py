@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import Any
 
 import cloudpickle
+from sklearn.pipeline import Pipeline
 
 from suite.results.files import write_atomically
 from suite.tables.model.bundle import OWN_IMPORT, SELF, Bundle
@@ -19,7 +20,8 @@ from suite.worker.errors import InputError
 _TITLE = b"clfbench model"
 MARK = pickle.PROTO + bytes([4]) + pickle.SHORT_BINUNICODE + bytes([len(_TITLE)]) + _TITLE + pickle.POP
 """Starts the file, and unpickles to nothing. It tells our files from the user's without running either."""
-BUNDLED_PACKAGES = ("suite.tables.", "suite.datasets.", "suite.worker.", "suite.algorithms.")
+BUNDLED = ("suite.tables.model.", "suite.worker.prepare", "suite.worker.algorithms.", "suite.algorithms.")
+"""The modules whose source a file may hold. The last two are names for one folder."""
 
 
 def require_replaceable(path: Path) -> None:
@@ -32,7 +34,7 @@ def require_replaceable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: {folder} is not a folder that can be written to.")
 
 
-def save_model(pipeline: Any, path: str | Path) -> None:
+def save_model(pipeline: Pipeline, path: str | Path) -> None:
     """The file holds the source of our steps. Only a model that was saved this way is replaced."""
     require_replaceable(Path(path))
     used: set[str] = set()
@@ -51,12 +53,12 @@ def _is_model(path: Path) -> bool:
         return file.read(len(MARK)) == MARK
 
 
-def _dumps(pipeline: Any, bundle: Bundle, used: set[str]) -> bytes:
+def _dumps(pipeline: Pipeline, bundle: Bundle, used: set[str]) -> bytes:
     """Our classes are looked up in the bundle, and their modules added to `used`."""
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, obj: Any) -> Any:
-            if isinstance(obj, type | FunctionType) and (obj.__module__ or "").startswith(BUNDLED_PACKAGES):
+            if isinstance(obj, type | FunctionType) and (obj.__module__ or "").startswith(BUNDLED):
                 used.add(obj.__module__)
                 return operator.getitem, (bundle, (obj.__module__, obj.__qualname__))
             return super().reducer_override(obj)

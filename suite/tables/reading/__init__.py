@@ -1,7 +1,9 @@
-"""Users' tables, from files or from memory, as typed features and labels."""
+"""Users' tables, from files or from memory, as typed features and labels.
 
-from suite.tables.reading.layout import Layout
-from suite.tables.reading.names import find_column
-from suite.tables.reading.table import from_memory, read_table
+`files` gives a file's cells, `columns` learns each column's format, `labels` reads the target, and `table` joins them.
+"""
 
-__all__ = ["Layout", "find_column", "from_memory", "read_table"]
+from suite.tables.reading.cells import Layout, find_column
+from suite.tables.reading.table import from_files, from_memory, read_table
+
+__all__ = ["Layout", "find_column", "from_files", "from_memory", "read_table"]

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from suite.tables.reading.cells import Cells, respelled, to_column, to_text
-from suite.tables.reading.limits import check_shape
-from suite.tables.reading.names import tidy, unique_names
+from suite.tables.model.cells import respelled, tidy, to_column, to_text, unique_names
+from suite.tables.reading.cells import Cells, check_shape
 from suite.worker.errors import InputError
 
 ARFF = re.compile(r"(?:\s|%.*)*+@(relation|attribute)\b", re.IGNORECASE)

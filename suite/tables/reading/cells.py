@@ -1,25 +1,55 @@
-"""The form that every source is brought to before its columns get their types.
+"""What every reader shares: the options for an ambiguous file, the limits, and the `Cells` that it gives."""
 
-A column is a pandas Series of numbers (float64), times (datetime64) or text. A blank cell is null. Text is held as a
-Categorical, so that each distinct cell is looked at once. Its `ordered` flag, which pandas carries along, marks text
-that its source declares to be categories even if it looks like numbers.
-"""
-
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from suite.tables.reading.limits import check_shape
-from suite.tables.reading.names import tidy, unique_names
-from suite.tables.reading.spellings import as_text
-from suite.worker.errors import InputError
+from suite.tables.model.cells import DATE, DAY_FIRST, MONTH_FIRST, column_names, distinct, number, tidy, to_column
+from suite.worker.errors import InputError, unknown
 
-LARGEST_EXACT_INTEGER = 2**53
+MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|", "point": "."}
+NO_HEADER = "none"
+
+MOST_BYTES = 2_000_000_000
+MOST_ROWS = 20_000_000
+MOST_COLUMNS = 100_000
+MOST_CELLS = 250_000_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a file is written. What is left as None is worked out from the file."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: str | None = None
+    sheet: str | None = None
+    dates: str | None = None
+
+    def __post_init__(self) -> None:
+        for option in ("separator", "decimal", "header", "dates"):
+            if (value := getattr(self, option)) is not None:
+                word = str(value).lower()
+                object.__setattr__(self, option, MARKS.get(word, word))
+        mark = self.separator
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0'):
+            raise InputError(f"--separator takes one ASCII mark, or comma, semicolon, tab, space or pipe: not {mark!r}")
+        if self.decimal not in (None, ".", ","):
+            raise unknown("--decimal", self.decimal, ["point", "comma"])
+        if self.dates not in (None, DAY_FIRST, MONTH_FIRST):
+            raise unknown("--dates", self.dates, [DAY_FIRST, MONTH_FIRST])
+        if self.header not in (None, NO_HEADER) and not (str(self.header).isdecimal() and int(str(self.header)) > 0):
+            raise InputError(f"--header takes the line of the column names, from 1, or none: not {self.header!r}")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except LookupError, ValueError:
+                raise InputError(f"Unknown --encoding {self.encoding!r}. Try utf-8, utf-16 or cp1252.") from None
 
 
 @dataclass(frozen=True)
@@ -40,66 +70,65 @@ def from_frame(frame: pd.DataFrame) -> Cells:
     return Cells(pd.DataFrame({name: to_column(values) for name, values in frame.items()}, frame.index, copy=False))
 
 
-def column_names(frame: pd.DataFrame) -> list[str]:
-    return unique_names(" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns)
+def check_bytes(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"The file holds over {MOST_BYTES:,} bytes, which is the limit. Use a sample of its rows.")
 
 
-def to_column(values: pd.Series) -> pd.Series:
-    """A Series of any dtype as numbers, times, text or categories."""
-    dtype = values.dtype
-    if dtype == np.float64:
-        return values
-    if isinstance(dtype, pd.CategoricalDtype):
-        return to_text(values).cat.as_ordered()
-    if isinstance(dtype, pd.SparseDtype):
-        return to_column(values.sparse.to_dense())
-    if isinstance(dtype, pd.PeriodDtype):
-        return to_column(values.dt.to_timestamp())
-    if dtype.kind == "c":
-        raise InputError(f"Column {values.name!r} holds complex numbers. Split it into its real and imaginary parts.")
-    if dtype.kind == "M":
-        return pd.to_datetime(values, utc=True).dt.tz_localize(None).astype("datetime64[us]")
-    if dtype.kind == "m" or pd.api.types.infer_dtype(values) == "timedelta":
-        return pd.to_timedelta(values).dt.total_seconds()
-    if dtype.kind in "iuf":
-        numbers = pd.Series(values.to_numpy(dtype=float, na_value=np.nan), values.index, name=values.name)
-        # Long keys that differ only in their last digits would merge as floats.
-        if dtype.kind != "f" and numbers.abs().max() > LARGEST_EXACT_INTEGER and numbers.nunique() < values.nunique():
-            return to_text(values).cat.as_ordered()
-        return numbers
-    if all(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in values.dropna()):
-        return values.astype(object).where(values.notna(), np.nan).astype(float)
-    return to_text(values)
+def check_shape(rows: int, columns: int) -> None:
+    if rows > MOST_ROWS or columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
+        raise InputError(
+            f"The table has {rows:,} rows and {columns:,} columns. The limits are {MOST_ROWS:,} rows, "
+            f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use a sample of it."
+        )
 
 
-def is_text(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.CategoricalDtype)
+def fold(name: str) -> str:
+    """What is left of a name when case and spacing are ignored."""
+    return " ".join(tidy(name).casefold().split())
 
 
-def is_declared(column: pd.Series) -> bool:
-    return is_text(column) and column.dtype.ordered
+def is_position(wanted: str | int) -> bool:
+    return re.fullmatch(r"[-+]?\d{1,9}", str(wanted).strip()) is not None
 
 
-def to_text(values: pd.Series) -> pd.Series:
-    try:
-        codes, cells = (values.array.codes, values.dtype.categories) if is_text(values) else pd.factorize(values)
-    except (TypeError, NotImplementedError):  # lists and dicts cannot be hashed
-        codes, cells = pd.factorize(values.astype(object).map(str, na_action="ignore"))
-    spellings = [tidy(cell if isinstance(cell, str) else _spell(cell)) for cell in cells.tolist()]
-    return _text(values, codes, spellings)
+def find_column(columns: Iterable[str], wanted: str | int) -> str:
+    """The column with this name, whatever its case and padding, or else at this position (0 first, -1 last)."""
+    names = list(columns)
+    if isinstance(wanted, str):
+        if tidy(wanted) in names:
+            return tidy(wanted)
+        matches = [name for name in names if fold(name) == fold(wanted)]
+        if len(matches) > 1:
+            raise InputError(f"Column {wanted!r} could be {' or '.join(map(repr, matches))}. Give its exact name.")
+        if matches:
+            return matches[0]
+    if not is_position(wanted):
+        raise unknown("column", wanted, names)
+    if not -len(names) <= int(wanted) < len(names):
+        raise InputError(
+            f"There is no column at position {wanted}: positions run from 0 to {len(names) - 1}, and -1 is the last."
+        )
+    return names[int(wanted)]
 
 
-def respelled(text: pd.Series, spell: Callable[[str], str | None]) -> pd.Series:
-    """Text with each distinct cell replaced. Those that become equal merge, and those spelled as nothing are blanks."""
-    cells = text.dtype.categories.tolist()
-    spellings = list(map(spell, cells))
-    return text if spellings == cells else _text(text, text.array.codes, spellings)
+def is_number(text: str) -> bool:
+    return number(text, ".") is not None or number(text, ",") is not None
 
 
-def distinct(text: pd.Series) -> list[str]:
-    """Each cell but the blank, in the order of the rows."""
-    codes = pd.unique(text.array.codes)
-    return text.dtype.categories.to_numpy()[codes[codes >= 0]].tolist()
+def is_date(text: str) -> bool:
+    return DATE.fullmatch(text) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most cells prove, as 1,5 and 1.234,5 do. None if no cell does: 1,234 can be read both ways."""
+    votes: Counter[str] = Counter()
+    for cell in cells:
+        if "." in cell or "," in cell:
+            marks = [mark for mark in ".," if number(cell, mark) is not None]
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+    return max(".,", key=votes.__getitem__) if votes else None
 
 
 def counted(text: pd.Series) -> Counter[str]:
@@ -107,14 +136,3 @@ def counted(text: pd.Series) -> Counter[str]:
     counts = np.bincount(text.array.codes.astype(int) + 1)[1:]
     by_cell = dict(zip(text.dtype.categories.tolist(), counts.tolist(), strict=False))
     return Counter({cell: by_cell[cell] for cell in distinct(text)})
-
-
-def _text(source: pd.Series, codes: np.ndarray, spellings: list) -> pd.Series:
-    merged, cells = pd.factorize(np.array([*(cell or None for cell in spellings), None], dtype=object))
-    dtype = pd.CategoricalDtype(pd.Index(cells, dtype=object), ordered=is_declared(source))
-    text = pd.Categorical.from_codes(merged.astype(np.int32).take(codes), dtype=dtype, validate=False)
-    return pd.Series(text, source.index, name=source.name, copy=False)
-
-
-def _spell(value: object) -> str:
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else as_text(value)

@@ -1,24 +1,50 @@
-"""From a path to its cells. The format is told by the file's content, not its name."""
+"""From a path to its cells: unpacking, decoding, and telling the format by the file's content, not its name."""
 
+import bz2
+import gzip
+import io
+import lzma
 import re
+import zipfile
+import zlib
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import filterfalse, islice
 from pathlib import Path
 
-from suite.tables.reading import formats
-from suite.tables.reading.archives import ZIP, read_bytes
+import chardet
+
 from suite.tables.reading.arff import ARFF, read_arff
-from suite.tables.reading.cells import Cells
+from suite.tables.reading.cells import Cells, Layout, check_bytes
 from suite.tables.reading.delimited import read_delimited
-from suite.tables.reading.encoding import decode
-from suite.tables.reading.layout import Layout
-from suite.tables.reading.workbook import read_workbook
+from suite.tables.reading.formats import (
+    JSON,
+    LIBSVM,
+    read_json,
+    read_libsvm,
+    read_parquet,
+    read_sas,
+    read_stata,
+    read_workbook,
+)
 from suite.worker.errors import InputError
+
+ZIP = b"PK\x03\x04"
+COMPRESSIONS: dict[bytes, Callable] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
+WORKBOOK_PART = re.compile(r"xl/|mimetype$")
+NOT_DATA = re.compile(r"/$|(^|/)(\.|__MACOSX/|readme|licen[cs]e|index$)|\.(md|names|pdf|html?)$", re.IGNORECASE)
+BLOCK = 1 << 24
+
+UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
+# Left to rank every code page, chardet gives a table with a few accents to rare ones. cp1250 would claim the £.
+CODE_PAGES = ["cp1252", "cp1251", "cp1254", "gb18030", "big5", "cp932", "cp949"]
+SAMPLE_LINES = 2000
 
 WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 BINARY_READERS = {
-    rb"PAR1\x15": formats.read_parquet,
-    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00": formats.read_stata,
-    rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB": formats.read_sas,
+    rb"PAR1\x15": read_parquet,
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00": read_stata,
+    rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB": read_sas,
 }
 # chardet names other binary formats, such as images and archives, by their media type.
 NOT_READ = {
@@ -40,7 +66,7 @@ NOT_READ = {
 
 
 def read_cells(path: Path, target: str | int, layout: Layout) -> Cells:
-    data = read_bytes(path)
+    data = _read_bytes(path)
     if data.startswith(WORKBOOKS):
         return read_workbook(data, target, layout)
     for signature, read in BINARY_READERS.items():
@@ -49,7 +75,7 @@ def read_cells(path: Path, target: str | int, layout: Layout) -> Cells:
     for signature, name in NOT_READ.items():
         if re.match(signature, data[:1024]):
             raise InputError(f"The file is {name}, which cannot be read as a table. Save the table as CSV.")
-    text, notes = decode(data, layout.encoding)
+    text, notes = _decode(data, layout.encoding)
     del data
     try:
         cells = _read_text(text, target, layout)
@@ -61,8 +87,79 @@ def read_cells(path: Path, target: str | int, layout: Layout) -> Cells:
 def _read_text(text: str, target: str | int, layout: Layout) -> Cells:
     if ARFF.match(text):
         return read_arff(text)
-    if formats.JSON.match(text):
-        return replace(formats.read_json(text), decimal=layout.decimal)
-    if layout.separator is None and formats.LIBSVM.match(text):
-        return formats.read_libsvm(text)
+    if JSON.match(text):
+        return replace(read_json(text), decimal=layout.decimal)
+    if layout.separator is None and LIBSVM.match(text):
+        return read_libsvm(text)
     return read_delimited(text, target, layout)
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        check_bytes(path.stat().st_size)
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    try:
+        return _decompressed(_unzipped(data) if data.startswith(ZIP) else data)
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise InputError(f"The compressed file or workbook is damaged or locked: {error}.") from None
+
+
+def _decompressed(data: bytes) -> bytes:
+    for signature, open_packed in COMPRESSIONS.items():
+        if re.match(signature, data):
+            unpacked = io.BytesIO()
+            with open_packed(io.BytesIO(data)) as packed:
+                while block := packed.read(BLOCK):
+                    unpacked.write(block)
+                    check_bytes(unpacked.tell())
+            return unpacked.getvalue()
+    return data
+
+
+def _unzipped(data: bytes) -> bytes:
+    """The one data file in a zip. A workbook is a zip too, and stays as it is."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        if any(map(WORKBOOK_PART.match, archive.namelist())):
+            return data
+        names = [name for name in archive.namelist() if not NOT_DATA.search(name)]
+        if len(names) != 1:
+            held = ", ".join((names or archive.namelist())[:10])
+            raise InputError(f"The zip file must hold one table, but it holds {held}. Unpack it and name one.")
+        return archive.read(names[0])
+
+
+def _decode(data: bytes, encoding: str | None) -> tuple[str, tuple[str, ...]]:
+    """The text, with plain line ends, and a note if its encoding was a guess."""
+    notes = []
+    if encoding is None:
+        sample = _sample(data)
+        found = chardet.detect(
+            sample, max_bytes=len(sample), include_encodings=UNICODE + CODE_PAGES, compat_names=False
+        )
+        encoding = found["encoding"]
+        if encoding is None:
+            raise InputError(f"The file is not a table: it holds {found['mime_type']}. If it is text, give --encoding.")
+        if encoding not in UNICODE:
+            notes.append(
+                f"The file is not UTF-8, so it was read as {encoding}. If letters look wrong, give --encoding."
+            )
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"Line {line} is not {encoding} text. Give another --encoding.") from None
+    text = text.removeprefix("\ufeff").removesuffix("\x1a").replace("\0", "")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True), tuple(notes)
+
+
+def _sample(data: bytes) -> bytes:
+    """The cells that are not ASCII, as a sentence. chardet knows prose, and a table's digits drown out its words."""
+    if b"\0" in data[:1024]:  # UTF-16, UTF-32 and binary formats cannot be cut at single bytes
+        return data
+    lines = [] if data.isascii() else islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES)
+    cells = dict.fromkeys(cell for cell in re.split(rb'[,;"\t\r\n]', b"".join(lines)) if not cell.isascii())
+    # An English word tips a lone sign, such as that of the pound, towards Western Europe.
+    return b" ".join([b"the", *cells])

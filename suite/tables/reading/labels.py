@@ -7,10 +7,22 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from suite.tables.reading.cells import counted, distinct, is_declared, respelled, to_text
-from suite.tables.reading.spellings import BOOLEAN_PAIRS, NO_LABEL, PLAIN, TRUTH, as_text, is_missing, plain_number
+from suite.tables.model.cells import (
+    NO_LABEL,
+    PLAIN,
+    TRUTH,
+    as_text,
+    distinct,
+    is_declared,
+    is_missing,
+    plain_number,
+    respelled,
+    to_text,
+)
+from suite.tables.reading.cells import counted
 from suite.worker.errors import InputError
 
+BOOLEAN_PAIRS = ({"true", "false"}, {"yes", "no"}, {"t", "f"}, {"y", "n"})
 MOST_CLASSES = 1000
 MOST_FRACTIONAL_CLASSES = 20  # half stars and doses are classes; more values than this are a measurement
 MOST_UNQUESTIONED_CLASSES = 30

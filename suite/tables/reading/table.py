@@ -1,6 +1,6 @@
-"""Features and labels, from files or from memory."""
+"""A `Table` of typed features and labels, from files or from memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,20 +9,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suite.datasets.labelled import LabelledTable
-from suite.tables.reading.cells import Cells, from_frame, is_declared, to_column, to_text
-from suite.tables.reading.features import Context, type_features
+from suite.datasets.spec import LAYOUT_KEYS, DatasetSpec
+from suite.datasets.table import Table
+from suite.tables.model.cells import as_frame, is_declared, to_column, to_text
+from suite.tables.reading.cells import Cells, Layout, check_shape, find_column, fold, from_frame
+from suite.tables.reading.columns import Context, read_columns
 from suite.tables.reading.files import read_cells
+from suite.tables.reading.formats import NEEDS_PYARROW
 from suite.tables.reading.labels import compare_classes, spelled_like, to_labels
-from suite.tables.reading.layout import Layout
-from suite.tables.reading.memory import paired
-from suite.tables.reading.names import find_column, fold
 from suite.worker.errors import InputError
+
+
+def from_files(spec: DatasetSpec, folder: Path) -> Table:
+    if spec.target is None:
+        raise InputError(f"{spec.path} needs a target: the column to predict, by name or position (-1 is the last).")
+    if spec.dev and not spec.test:
+        raise InputError(f"{spec.path} has a dev file, so it needs a test file too.")
+    options = {key: getattr(spec, key) for key in LAYOUT_KEYS}
+    layout = Layout(**{key: str(value) for key, value in options.items() if value is not None})
+    return read_table(spec.files(folder), spec.target, layout, [*spec.drop, spec.group, spec.order, spec.folds_column])
 
 
 def read_table(
     paths: Sequence[Path], target: str | int, layout: Layout, set_aside: Iterable[str | int | None] = ()
-) -> LabelledTable:
+) -> Table:
     """One file, or a training file followed by a test file and perhaps a dev file, typed together.
 
     Columns that are `set_aside`, to be dropped or to steer the split, keep their numbers as written.
@@ -45,7 +55,7 @@ def read_table(
     context = Context(where, decimal, layout.dates, _columns_among(frame, set_aside))
     for path, table in zip(files, tables, strict=True):
         context.notes.extend(f"{path.name}: {note}" if len(files) > 1 else note for note in table.notes)
-    labelled = _label(frame.drop(columns=name), frame[name], context)
+    labelled = _typed(frame.drop(columns=name), frame[name], context)
     source, notes = source[labelled.positions], list(labelled.notes)
     for number, path in enumerate(files):
         if number not in source:
@@ -62,17 +72,6 @@ def held_out_rows(file_numbers: np.ndarray) -> tuple[np.ndarray | None, np.ndarr
     """The positions of the test file's rows and of the dev file's, given the number of each row's file."""
     test, dev = np.flatnonzero(file_numbers == 1), np.flatnonzero(file_numbers == 2)
     return (test if len(test) else None), (dev if len(dev) else None)
-
-
-def from_memory(X: Any, y: Any) -> LabelledTable:
-    """An array, list of rows, sparse matrix or DataFrame, with one label per row. Rows pair up by position."""
-    frame, labels = paired(X, y)
-    labels = labels.reset_index(drop=True).rename("target" if labels.name is None else str(labels.name))
-    context = Context(lambda row: f"row {row}", has_options=False)
-    table = _label(from_frame(frame).frame.reset_index(drop=True), to_column(labels), context)
-    classes = table.labels.drop_duplicates()
-    as_given = labels.iloc[table.positions].iloc[classes.index].tolist()
-    return replace(table, given_labels=dict(zip(classes, as_given, strict=True)))
 
 
 @contextmanager
@@ -117,7 +116,77 @@ def _stacked(tables: list[Cells]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _label(frame: pd.DataFrame, target: pd.Series, context: Context) -> LabelledTable:
+def from_memory(X: Any, y: Any) -> Table:
+    """An array, list of rows, sparse matrix or DataFrame, with one label per row. Rows pair up by position."""
+    frame, labels = _paired(X, y)
+    labels = labels.reset_index(drop=True).rename("target" if labels.name is None else str(labels.name))
+    context = Context(lambda row: f"row {row}", has_options=False)
+    table = _typed(from_frame(frame).frame.reset_index(drop=True), to_column(labels), context)
+    classes = table.labels.drop_duplicates()
+    as_given = labels.iloc[table.positions].iloc[classes.index].tolist()
+    has_index = isinstance(X, pd.DataFrame) and not X.index.equals(pd.RangeIndex(len(X)))
+    index = _levels(X.index[table.positions], table.features.columns) if has_index else {}
+    return replace(table, given_labels=dict(zip(classes, as_given, strict=True)), index=index)
+
+
+def _paired(X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series]:
+    """X and y in pandas, with as many rows each, in the same order."""
+    frame, labels = _frame(X), _series(y)
+    if len(frame) != len(labels):
+        raise InputError(f"X has {len(frame):,} rows, but y has {len(labels):,} labels.")
+    indexed = isinstance(X, pd.DataFrame | pd.Series) and isinstance(y, pd.DataFrame | pd.Series)
+    # Either may be meant: one of the two was sorted on its own, or one was given a new index after both were.
+    if indexed and not X.index.equals(y.index) and set(X.index) == set(y.index):
+        raise InputError(
+            "X and y have the same index labels in different orders, so their rows can be paired in two ways. "
+            "Give y.loc[X.index] to pair them by index, or y.to_numpy() to pair them by position."
+        )
+    return frame, labels
+
+
+def _frame(X: Any) -> pd.DataFrame:
+    if len(shape := getattr(X, "shape", ())) == 2:
+        check_shape(*shape)  # before a sparse matrix is made dense
+    try:
+        return as_frame(X)
+    except ImportError:
+        raise InputError(f"Reading a {type(X).__module__.partition('.')[0]} table {NEEDS_PYARROW}") from None
+
+
+def _series(y: Any) -> pd.Series:
+    if isinstance(y, pd.Series):
+        return y
+    if y is None or isinstance(y, str | Mapping) or np.isscalar(y):
+        raise InputError(f"y must hold one label per row, not {y!r:.60}.")
+    frame = _frame(y) if not isinstance(y, pd.Categorical) else pd.DataFrame({"x0": y})
+    if frame.shape[1] > 1:
+        raise InputError(f"y has {frame.shape[1]} columns. It must hold one label per row.")
+    labels = frame.iloc[:, 0] if frame.shape[1] else pd.Series([], dtype=object)
+    return labels if isinstance(y, pd.DataFrame) else labels.rename(None)
+
+
+def _levels(index: pd.Index, taken: pd.Index) -> dict[str, pd.Series]:
+    """The index as columns of the three types that a table has."""
+    levels = {}
+    for number, name in enumerate(index.names):
+        level = index.get_level_values(number)
+        if isinstance(level, pd.PeriodIndex):
+            level = level.to_timestamp()
+        elif isinstance(level, pd.TimedeltaIndex):
+            level = level.total_seconds()
+        elif level.inferred_type in ("date", "datetime"):
+            level = pd.to_datetime(level, utc=True)
+        if level.dtype.kind in "iuf":
+            level = level.astype(float)
+        elif level.dtype.kind != "M":
+            level = level.astype(str).where(level.notna()).astype("category")
+        if name is None or str(name) in taken:
+            name = "index" if index.nlevels == 1 and "index" not in taken else f"index level {number}"
+        levels[str(name)] = pd.Series(level, name=str(name))
+    return levels
+
+
+def _typed(frame: pd.DataFrame, target: pd.Series, context: Context) -> Table:
     if target.empty:
         raise InputError("The table has no rows.")
     if frame.columns.empty:
@@ -126,8 +195,8 @@ def _label(frame: pd.DataFrame, target: pd.Series, context: Context) -> Labelled
     context.notes.extend(notes)
     if labels.hasnans:
         frame, labels = frame[labels.notna()], labels.dropna()
-    features, formats = type_features(frame, context)
-    return LabelledTable(
+    features, formats = read_columns(frame, context)
+    return Table(
         features=features.reset_index(drop=True),
         labels=labels.astype(str).reset_index(drop=True),
         positions=labels.index.to_numpy(),

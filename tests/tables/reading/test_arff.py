@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from suite.tables.reading import limits
+from suite.tables.reading import cells as limits
 from suite.worker.errors import InputError
 
 HEAD = "@relation r\n@attribute x numeric % in cm\n@attribute\tlabel\t{up, '5% down'} % {two}\n@data % rows\n"
@@ -31,8 +31,8 @@ def test_weights_are_noted(read):
 
 
 def test_what_other_programs_write(read):
-    table = read("@relation r\n@attribute x real [0, 9]\n@attribute label {a b,\n c}\n@inputs x\n@data\n1,a b\n,c\n")
-    np.testing.assert_array_equal(table.features["x"], [1, np.nan])
+    table = read("@relation r\n@attribute x real [0, 9]\n@attribute label {a b,\n c}\n@inputs x\n@data\n2,a b\n,c\n")
+    np.testing.assert_array_equal(table.features["x"], [2, np.nan])
     assert table.labels.tolist() == ["a b", "c"]
 
 

@@ -15,7 +15,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
-from suite.tables.reading import Layout, limits, read_table
+from suite.tables.reading import Layout, read_table
+from suite.tables.reading import cells as limits
 from suite.worker.errors import InputError
 
 rng = np.random.default_rng(0)

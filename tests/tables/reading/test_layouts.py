@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from suite.tables.reading import Layout, limits, read_table
+from suite.tables.reading import Layout, read_table
+from suite.tables.reading import cells as limits
 from suite.worker.errors import InputError
 
 rng = np.random.default_rng(0)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from suite.tables.leaks.copies import useless_columns
+from suite.tables.leaks.ids import useless_columns
 from suite.tables.reading import Layout, read_table
 
 TABLES = Path(__file__).parents[4] / "shared" / "data" / "tables"

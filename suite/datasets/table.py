@@ -1,19 +1,17 @@
 """A table as it was read, whether from a file, from memory or from a paper."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import numpy as np
-    import pandas as pd
+import numpy as np
+import pandas as pd
 
-    from suite.tables.reading.column_format import ColumnFormat
+if TYPE_CHECKING:  # tables/ is the layer above
+    from suite.tables.model.table_format import ColumnFormat
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledTable:
+class Table:
     """The rows that have a label, in typed columns. Nothing is imputed, scaled or otherwise learnt across rows."""
 
     features: pd.DataFrame
@@ -33,10 +31,10 @@ class LabelledTable:
     header: tuple[str, ...] = ()
     """A file's columns in order, with the target among them."""
     formats: dict[str, ColumnFormat] = field(default_factory=dict)
-    """How each feature was written."""
+    """The format that read each feature."""
     index: dict[str, pd.Series] = field(default_factory=dict)
     """The levels of a DataFrame's index. They can tie rows together, and are never learnt from."""
-    given_labels: dict[str, Any] = field(default_factory=dict)
+    given_labels: dict[str, object] = field(default_factory=dict)
     """For data in memory, each label as it stands in y."""
 
     # Of a built-in table:

@@ -1,0 +1,262 @@
+"""Opening a table: from one that was read to a dataset that cannot leak, with the facts that a report states about it.
+
+The leak tests fit a small forest, so this is a step of its own, before planning.
+"""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from suite.datasets.spec import DatasetSpec
+from suite.datasets.table import Table
+from suite.results.schema import DatasetFacts, Distribution
+from suite.tables.dataset import TableDataset
+from suite.tables.grouping import feature_name, named_values
+from suite.tables.leaks.dependence import safe_division
+from suite.tables.leaks.giveaways import giveaways
+from suite.tables.leaks.ids import REPEATED_ID, SERIAL, UNIQUE_KEY, is_free_text, serial_columns, useless_columns
+from suite.tables.model.cells import is_text
+from suite.tables.model.table_format import BLANK, WORD, Matrix, TableFormat, Vocabulary
+from suite.tables.reading.columns import plain_format
+from suite.tables.splitting import FOLDS_COLUMN, GROUP_COLUMN, ORDER_COLUMN, Division, stated_division
+from suite.worker.errors import InputError, unknown
+from suite.worker.labels import typed_labels
+from suite.worker.prepare import MOST_LEVELS
+
+MOST_ENCODED_CELLS = 10**9
+MOST_DISTRIBUTIONS = 20
+BINS = 20
+MOST_CODES = 32
+"""A number with no more values than this may be a category's code."""
+DATE_PARTS = ("month", "day_of_week", "hour")
+MISSING_TO_PANDAS = ("None", "NA")
+"""Words that can be a category here, and that pandas.read_csv turns into NaN."""
+MOST_TOPICS = 100
+
+
+def open_table(table: Table, spec: DatasetSpec, raw: bool) -> TableDataset:
+    """With `raw`, the dataset keeps its DataFrame, for algorithms that take it as it is."""
+    classes = table.classes or _sorted(table.labels.unique().tolist())
+    labels = pd.Index(classes).get_indexer(table.labels).astype(np.int64)
+    kept = {feature_name(table, name) for name in spec.keep}
+    # A built-in table's columns and groups are already chosen.
+    tests_for_leaks = table.dropped is None and spec.split == "safe" and not spec.as_published
+
+    found = useless_columns(table.features) if table.dropped is None else table.dropped
+    texts = _texts(table, found, kept, tests_for_leaks)
+    found = {name: reason for name, reason in found.items() if name not in texts}
+    informative = table.features.drop(columns=list(found), errors="ignore")
+    if tests_for_leaks:
+        found |= dict.fromkeys(serial_columns(informative, labels), SERIAL)
+    useless = {name: reason for name, reason in found.items() if name not in kept}
+    dropped = useless | {name: reason for name, reason in _named_columns(table, spec).items() if name not in kept}
+    written = _table_format(table, dropped, texts, raw)
+    matrix = written.matrix(table.features)
+    _require_size(written, matrix)
+
+    division = stated_division(table, spec, matrix, labels, useless)
+    if tests_for_leaks and division.own_folds is None:
+        division = safe_division(division, table, spec, matrix, useless)
+    if ids_and_times := {name: reason for name, reason in division.dropped.items() if name not in kept}:
+        dropped |= ids_and_times
+        written = _table_format(table, dropped, texts, raw)
+        matrix = written.matrix(table.features)
+
+    features = table.features[list(written.columns)]
+    counts = dict(zip(classes, np.bincount(labels).tolist(), strict=True))
+    facts = DatasetFacts(
+        checksum=_checksum(features, classes, matrix, division),
+        rows=len(labels),
+        groups=min((len(np.unique(grouping)) for grouping in division.strata.groupings), default=None),
+        classes=dict(counts),
+        dropped=dropped,
+        positive=_positive(counts, table.positive if spec.positive is None else str(spec.positive)),
+        source=table.source or _content_digest(informative, labels),
+        columns=list(written.columns),
+        giveaways={
+            " + ".join(dict.fromkeys(matrix.names[list(columns)])): accuracy
+            for columns, accuracy in giveaways(matrix.values, matrix.coded, labels).items()
+        },
+        distributions=_distributions(features.drop(columns=texts, errors="ignore"), labels, len(classes)),
+        notes=[*division.dependence, *_reading_notes(table), *division.notes, *_encoding_notes(written, matrix)],
+        dependence=" ".join(division.dependence),
+        credit=table.credit,
+    )
+    given = [table.given_labels[name] for name in classes] if table.given_labels else typed_labels(classes)
+    return TableDataset(
+        facts,
+        written,
+        matrix,
+        division,
+        labels=pd.Series(given).to_numpy(),
+        positions=np.arange(len(labels)) if table.positions is None else table.positions,
+        raw=table.features if raw else None,
+        outliers=spec.outliers,
+    )
+
+
+def _texts(table: Table, useless: dict[str, str], kept: set[str], tests_for_leaks: bool) -> list[str]:
+    """The columns of free text. Without tests for leaks, only those asked for, or needed to have any column."""
+    nothing_else = all(name in useless for name in table.features.columns)
+    texts = []
+    for name, column in table.features.items():
+        reason = useless.get(name)
+        may_be_text = (tests_for_leaks or nothing_else) and reason in (None, UNIQUE_KEY)
+        if (name in kept or may_be_text) and is_free_text(column, asked_for=name in kept and reason != REPEATED_ID):
+            texts.append(str(name))
+    return texts
+
+
+def _named_columns(table: Table, spec: DatasetSpec) -> dict[str, str]:
+    """The columns that the user has given another role than that of a feature."""
+    roles = {feature_name(table, name): "named in drop" for name in spec.drop}
+    for wanted, role in ((spec.group, GROUP_COLUMN), (spec.order, ORDER_COLUMN), (spec.folds_column, FOLDS_COLUMN)):
+        column = None if wanted is None else named_values(table, wanted).column
+        if column is not None and column in table.features:
+            roles[column] = role
+    return roles
+
+
+def _table_format(table: Table, dropped: dict[str, str], texts: list[str], raw: bool) -> TableFormat:
+    """The formats of the columns that are learnt from, completed by what each becomes in the matrix."""
+    columns = {}
+    for name, column in table.features.items():
+        if name in dropped:
+            continue
+        written = table.formats.get(name) or plain_format(column)
+        if column.dtype.kind == "M":
+            parts = tuple(part for part in DATE_PARTS if getattr(column.dt, part).nunique() > 1)
+            written = replace(written, date_parts=parts)
+        if name in texts:
+            written = replace(written, vocabulary=_vocabulary(column))
+        if is_text(column) and (raw or name not in texts):  # so that a saved model holds free text only if it must
+            categories = column.cat.categories
+            words = [word for word in MISSING_TO_PANDAS if word in categories]
+            stands_for_nan = table.header and len(words) == 1 and not column.hasnans and BLANK not in categories
+            written = replace(
+                written, categories=tuple(categories.tolist()), nan_means=words[0] if stands_for_nan else None
+            )
+        columns[name] = written
+    if not columns:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in list(dropped.items())[:10])
+        raise InputError(f"No column is left to learn from ({reasons}). Name any to use all the same with --keep.")
+    return TableFormat(columns, [list(table.features.columns), list(table.header or table.features.columns)])
+
+
+def _vocabulary(column: pd.Series) -> Vocabulary:
+    texts = column.cat.categories.astype(str).tolist()
+    words = list(dict.fromkeys(word for text in texts for word in WORD.findall(text.lower())))
+    alphabetical = np.argsort(np.argsort(np.array(words, dtype=object)))
+    # With more topics than this, a small training set would leave some of them empty.
+    topics = int(np.clip(min(len(texts) // 5, len(words) * 2 // 3), 1, MOST_TOPICS))
+    return Vocabulary(words, alphabetical.astype(np.int32), topics)
+
+
+def _require_size(written: TableFormat, matrix: Matrix) -> None:
+    rows, width = matrix.values.shape
+    categories = [written.columns[name].categories for name in matrix.names[list(matrix.categorical)]]
+    width += sum(min(len(each), MOST_LEVELS) - 1 for each in categories)
+    width += sum(text["topics"] - 1 for text in matrix.texts.values())
+    if width * rows > MOST_ENCODED_CELLS:
+        raise InputError(f"Encoded, the table has {rows:,} × {width:,} cells, past {MOST_ENCODED_CELLS:,}.")
+
+
+def _checksum(features: pd.DataFrame, classes: list[str], matrix: Matrix, division: Division) -> str:
+    """Changes with the values, and with anything that decides how they are split. Stored baselines hold it."""
+    strata = division.strata
+    arrays = [matrix.values, strata.labels, *strata.groupings, strata.times, division.test, division.dev]
+    if strata.margin:
+        arrays.append(np.array([strata.margin]))
+    for fold in division.own_folds or []:
+        arrays += [fold.train, None, fold.test, None]
+    words = [list(column.cat.categories) for _, column in features.items() if is_text(column)]
+    digest = hashlib.sha256(repr((list(features.columns), words, classes)).encode())
+    for array in arrays:
+        digest.update(b"-" if array is None else np.nan_to_num(array.astype(float), copy=False, nan=np.inf).data)
+    return digest.hexdigest()[:16]
+
+
+def _content_digest(features: pd.DataFrame, labels: np.ndarray) -> str:
+    """The same for tables that differ only in the order of rows or columns, in names, in units or in codes.
+
+    A number is known by its rank, and a category by the rows that hold it.
+    """
+    rows = np.zeros(len(labels), dtype=np.uint64)
+    categories = [labels]
+    for _, column in features.items():
+        codes, distinct = pd.factorize(column, sort=True)
+        if column.dtype == "category" or len(distinct) <= MOST_CODES:
+            categories.append((codes + 1).astype(np.int32))
+        else:
+            rows += pd.util.hash_array(codes)
+    # The first round tells categories apart by their sizes, and the next by the categories that they occur with.
+    for _ in range(2):
+        known = pd.util.hash_array(rows + np.uint64(1))
+        for codes in categories:
+            holders = np.zeros(codes.max() + 1, dtype=np.uint64)
+            np.add.at(holders, codes, known)
+            rows += pd.util.hash_array(holders)[codes]
+    return hashlib.sha256(np.sort(rows).astype("<u8").tobytes()).hexdigest()[:16]
+
+
+def _reading_notes(table: Table) -> list[str]:
+    notes = list(table.notes)
+    if table.unlabelled:
+        notes.append(f"Rows left out for having no label: {table.unlabelled:,}.")
+    return notes
+
+
+def _encoding_notes(written: TableFormat, matrix: Matrix) -> list[str]:
+    notes = [
+        f"Column {matrix.names[column]!r} is free text. Its words become {text['topics']} features, by TF-IDF and SVD."
+        for column, text in matrix.texts.items()
+    ]
+    names = matrix.names[list(matrix.categorical)]
+    if crowded := [name for name in names if len(written.columns[name].categories) > MOST_LEVELS]:
+        notes.append(
+            f"The {MOST_LEVELS} commonest values are told apart, and the rest pooled, in: {', '.join(crowded)}."
+        )
+    return notes
+
+
+def _sorted(labels: list[str]) -> list[str]:
+    try:
+        return sorted(labels, key=float)
+    except ValueError:
+        return sorted(labels)
+
+
+def _positive(counts: dict[str, int], wanted: str | None) -> str | None:
+    """The class that the user names, or else the rarer of two, and the later one if they are equally common."""
+    if wanted is None:
+        return min(reversed(counts), key=counts.__getitem__) if len(counts) == 2 else None
+    if len(counts) > 2:
+        raise InputError(
+            f"A positive class needs two classes, and there are {len(counts)}. Their F1 is a macro average."
+        )
+    if wanted in counts:
+        return wanted
+    for name in counts:
+        if name.casefold() == wanted.strip().casefold():
+            return name
+    raise unknown("positive class", wanted, counts)
+
+
+def _distributions(features: pd.DataFrame, labels: np.ndarray, n_classes: int) -> dict[str, Distribution]:
+    def counted(bins: np.ndarray, known: np.ndarray, size: int) -> list[list[int]]:
+        return np.bincount(labels[known] * size + bins[known], minlength=n_classes * size).reshape(-1, size).tolist()
+
+    found = {}
+    for name, column in features.iloc[:, :MOST_DISTRIBUTIONS].items():
+        known = column.notna().to_numpy()
+        if column.dtype == "category":
+            common = column.value_counts().index[: BINS // 2].sort_values()
+            bins = common.get_indexer(column)
+            found[str(name)] = Distribution(counted(bins, bins >= 0, len(common)), categories=list(common))
+        elif column.dtype.kind == "f" and column.max() > column.min():
+            edges = np.linspace(column.min(), column.max(), BINS + 1)
+            bins = edges[1:-1].searchsorted(column.to_numpy(), side="right")
+            found[str(name)] = Distribution(counted(bins, known, BINS), edges=edges.tolist())
+    return found
