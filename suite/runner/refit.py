@@ -78,12 +78,14 @@ def refit_best(plan: Plan, run: Run) -> tuple[str, Pipeline]:
     require_one_model(plan)
     ranking = rankings(parts(run)[0])[0]
     if not ranking.standings:
-        raise InputError(f"No algorithm finished every split of {ranking.dataset}, so there is no best one to refit.")
+        raise InputError(f"No algorithm is ranked on {ranking.dataset}, so there is no best one to refit.")
     if ranking.passed_over:
         raise InputError("A race by another metric stopped algorithms that could be the best. Run without the race.")
     best = ranking.standings[0].case.algorithm
     if best == BASELINE:
-        raise InputError(f"No algorithm scored above {BASELINE} on {ranking.dataset}, so none is worth refitting.")
+        raise InputError(
+            f"No ranked algorithm scored above {BASELINE} on {ranking.dataset}, so none is worth refitting."
+        )
     return best, refit(plan, ranking.dataset, best)
 
 

@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pooch
 import pytest
 
-from suite.datasets import download
-from suite.datasets.download import Source, fetch
+from suite.datasets import papers
+from suite.datasets.papers import Source, fetch
 from suite.worker.errors import InputError
 
 CONTENT = b"x,label\n" + b"1,a\n" * 2000
@@ -38,8 +38,8 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     """An empty cache, and no real address to reach for."""
-    monkeypatch.setattr(download, "SOURCES", {})
-    monkeypatch.setattr(download, "PAUSE_SECONDS", [0] * len(download.PAUSE_SECONDS))
+    monkeypatch.setattr(papers, "SOURCES", {})
+    monkeypatch.setattr(papers, "PAUSE_SECONDS", [0] * len(papers.PAUSE_SECONDS))
     monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache" / name)
     monkeypatch.delenv("CLFBENCH_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -55,7 +55,7 @@ def serve():
 
         def publish(*paths):
             urls = tuple(f"http://127.0.0.1:{server.server_port}{path}" for path in paths)
-            download.SOURCES["table.csv"] = Source(SHA256, urls)
+            papers.SOURCES["table.csv"] = Source(SHA256, urls)
             return server.asked
 
         yield publish
@@ -130,7 +130,7 @@ def test_offline_the_message_says_which_file_to_put_where(named):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}/data.csv"
-        download.SOURCES["table.csv"] = Source(SHA256, (url,))
+        papers.SOURCES["table.csv"] = Source(SHA256, (url,))
         with pytest.raises(InputError) as error:
             fetch("table.csv")
     assert f"Save {url} as {named / 'table.csv'}" in str(error.value)

@@ -14,15 +14,17 @@ from suite.tables.model.table_format import Matrix
 
 SEED = 0
 
+# Of exact copies:
 MOST_COPIES = 10
+"""How many times a table may have been copied whole."""
 MOST_SHUFFLES = 20
 SHUFFLED_CELLS = 200_000
 COMMON_BY_CHANCE = 10  # expected rows of one pattern
 NEARLY_ALL = 0.9
 
+# Of near copies:
 FEWEST_COPIES = 10
 TIMES_CHANCE = 5
-
 PROBES = 1000
 MOST_COPIES_OF_A_ROW = 40
 GAP = 3

@@ -33,6 +33,7 @@ FEWEST_ROWS_IN_ORDER = 90
 MARGIN = 1 / 3
 """The share of a stretch of time that is left out before the test rows, so that their neighbours do not train."""
 LEAST_EXCESS = {"copies": 0.15, "group": 0.15, "order": 0.2}
+"""A suspect is scored if its rows are alike at least this far along the way from chance to always."""
 LEAST_EXCESS_OF_A_MEASUREMENT = 0.5
 LEAST_LOSS = {"copies": 0.03, "group": 0.05, "order": 0.05}
 """A suspect is confirmed if honouring it lowers the cheap model's balanced accuracy by this much."""

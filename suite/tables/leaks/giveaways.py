@@ -36,6 +36,7 @@ def giveaways(values: np.ndarray, categorical: np.ndarray, labels: np.ndarray) -
     if np.count_nonzero(labels != totals.argmax()) < FEWEST_ERRORS:
         return {}
     majority_error = 1 - totals.max() / totals.sum()
+    # A lookup must remove 95% of the majority rule's errors, or 90% with an accuracy of at least 0.97.
     allowed = max(0.05 * majority_error, min(0.1 * majority_error, 0.03))
     found: dict[tuple[int, ...], float] = {}
     few_valued = {}

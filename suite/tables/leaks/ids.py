@@ -30,20 +30,23 @@ FEWEST_KEYS = 10
 NEARLY_ALL = 0.9
 MOST_ROWS_PER_KEY = 10
 
+# Of serial numbers:
 FEWEST_VALUES = 20
 FEWEST_IN_A_CLASS = 5
 LEAST_SERIAL_SHARE = 0.95
+"""Of the values, this many are distinct in their class; and of the steps, this many go one way to follow the file."""
 FEWEST_MISSING_TIES = 5  # a measurement avoids this many by chance once in 150 times
 REACH = 5
 THIN_TAIL = 2.5
 
+# Of free text:
 SPACED_WORD = re.compile(rf"[{UNSPACED}]|[^\W\d_]{{2}}[^\s{UNSPACED}]*")
 """Runs to the next space, so that a path or a hash is one word."""
-
 PROBED_TEXTS = 1000
 LEAST_DISTINCT_SHARE = 0.2
 SENTENCE_WORDS = 6
 PHRASE_WORDS = 2.5
+"""Texts as short as this count only if most of their words are not capitalized, as those of names are."""
 LEAST_RECURRING_SHARE = 0.25
 
 

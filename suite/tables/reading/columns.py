@@ -38,6 +38,7 @@ WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?([^\d\s.,][^\d\s]{0,11})")
 LARGEST_NUMBER = 3.4028235e38  # scikit-learn's trees compute in 32 bits
 FEWEST_BLANKS_AMONG_NUMBERS = 5
 
+# Of numbers that stand for "missing":
 NINES = [99, 99.9, *(float("9" * digits + end) for digits in range(3, 11) for end in ("", ".9", ".99"))]
 USUAL_CODES = np.array([*NINES, *(-code for code in NINES), -99.99, -999.25])
 # How many times the size of the other values a code must lie beyond them. A row of nines needs less proof.

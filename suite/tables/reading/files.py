@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import filterfalse, islice
 from pathlib import Path
 
-import chardet
+lazy import chardet
 
 from suite.tables.reading.arff import ARFF, read_arff
 from suite.tables.reading.cells import Cells, Layout, check_bytes
