@@ -16,7 +16,8 @@ class Benchmark:
     number = 1  # asv runs `setup` before every call, so each fit gets a fresh model.
     rounds = 1
     repeat = 7  # With fewer samples, asv can call no difference significant.
-    warmup_time = 1e-9  # One call.
+    warmup_time = 0  # `load_case` warms the estimator up.
+    timer = suite.timer
 
     def setup_cache(self):
         """With this method, asv's processes share a folder, in which each fitted model is kept for the others."""
@@ -65,7 +66,6 @@ class Memory(Benchmark):
     unit = "bytes"
 
     def setup(self, *case):
-        suite.load_case(STUDY, *case, fitted=True)  # A process's first fit also loads the library's code.
         self.model, self.data = suite.load_case(STUDY, *case)
 
     def track_fit_memory(self, *case):

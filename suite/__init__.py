@@ -9,10 +9,11 @@ _HOMES = {
     "split_of": "suite.api",
     "load": "suite.explore",
     "Results": "suite.explore",
-    "load_case": "suite.tracking.cases",
-    "load_search": "suite.tracking.cases",
-    "case_axes": "suite.tracking.cases",
-    "track_metrics": "suite.tracking.scores",
+    "load_case": "suite.worker.tracked",
+    "load_search": "suite.worker.tracked",
+    "case_axes": "suite.worker.tracked",
+    "track_metrics": "suite.worker.tracked",
+    "timer": "suite.worker.clock",
     "added_bytes": "suite.worker.memory",
     "GridSearch": "suite.worker.search",
     "InputError": "suite.worker.errors",
@@ -25,7 +26,7 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> Any:
-    """Imports on first use, so that `import suite` costs nothing."""
+    """Imports on first use. `lazy import` cannot, since asv's environments run this file on older Pythons."""
     if name not in _HOMES:
         raise AttributeError(f"module 'suite' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

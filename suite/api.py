@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from sklearn.pipeline import Pipeline
 
 from suite.explore import Results
 from suite.results.files import locked
@@ -17,13 +19,11 @@ from suite.runner.progress import Progress
 from suite.runner.progress_bar import progress_bar
 from suite.runner.sweep import sweep
 from suite.study.load import choose_study, load_study
-from suite.study.plan import Plan, make_plan
+from suite.study.plan import Plan, open_study
 from suite.worker.errors import InputError
 from suite.worker.split import Split
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from sklearn.pipeline import Pipeline
+lazy from suite.report import write_report
+lazy from suite.runner.refit import refit, refit_best, require_one_model
 
 _NAMED = {"algorithms": "algorithm", "datasets": "dataset"}
 
@@ -165,15 +165,11 @@ def _sweep(
     with locked(Path(out), ["index.html", "report.md"] if report else []):
         finished = sweep(plan, Path(out), workers, scheduler, progress)
         if report:
-            from suite.report import write_report
-
             write_report(finished, Path(out), workers=workers)
     return finished
 
 
 def _refit(plan: Plan, finished: Run, algorithm: str | None) -> Pipeline:
-    from suite.runner.refit import refit, refit_best, require_one_model
-
     if algorithm is None:
         return refit_best(plan, finished)[1]
     require_one_model(plan)
@@ -188,7 +184,7 @@ def _planned(study: str | Path | None, settings: dict[str, Any]) -> Iterator[Pla
         study = choose_study(None, "quick")
     path = list(sys.path)
     try:
-        yield make_plan(load_study(study, **overrides))
+        yield open_study(load_study(study, **overrides))
     finally:
         sys.path[:] = path
 

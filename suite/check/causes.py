@@ -9,8 +9,7 @@ from suite.check.timing import Lane, Timer
 from suite.check.verdicts import COSTS, REGRESSIONS, Verdict
 from suite.results.schema import Case
 from suite.runner.on_side import SideRunner
-from suite.worker.profiling import profile
-from suite.worker.turns import LATENCY_ROWS
+from suite.worker.turns import Turns
 
 PROFILE_SECONDS = 0.03
 """A quick call is repeated for about this long."""
@@ -38,8 +37,8 @@ def explained(
 
 def changed_parameters(case: Case, base: SideRunner, head: SideRunner) -> str:
     """The parameters whose values differ once the estimator is built, whether by its defaults or by the study."""
-    old = base.by_algorithm(base.found.parameters).get((case.part, case.algorithm))
-    new = head.by_algorithm(head.found.parameters).get((case.part, case.algorithm))
+    old = base.found.parameters.get((case.part, case.algorithm))
+    new = head.found.parameters.get((case.part, case.algorithm))
     if old is None or new is None:
         return ""
     names = [name for name in old | new if old.get(name) != new.get(name)]
@@ -58,16 +57,16 @@ def _profiled(verdicts: list[Verdict], timer: Timer, lane: Lane, with_waiting: b
     """
     counts = {}
     for one in verdicts:
-        calls = round(PROFILE_SECONDS / _seconds_a_call(one, one.head))
+        calls = round(PROFILE_SECONDS / (one.head or PROFILE_SECONDS))
         counts[one.measure] = min(max(calls, 1), MOST_CALLS)
-    base, head = timer.pair(profile, verdicts[0].case, lane, counts, with_waiting)
+    base, head = timer.pair(Turns.profile, verdicts[0].case, lane, counts, with_waiting)
     if isinstance(base, str) or isinstance(head, str):
         return [replace(one, why="it failed under the profiler") for one in verdicts]
     done, missed = [], []
     for one in verdicts:
         found = profiles.culprits(base[one.measure], head[one.measure])
         added = profiles.added_seconds(base[one.measure], head[one.measure])
-        expected = _seconds_a_call(one, one.head) - _seconds_a_call(one, one.base)
+        expected = (one.head or 0) - (one.base or 0)
         if with_waiting or max(added, sum(each.seconds for each in found)) >= expected / 3:
             why = profiles.in_words(found, added) or "no one function accounts for the added time"
             done.append(replace(one, why=why, culprits=frozenset(each.name for each in found)))
@@ -76,7 +75,3 @@ def _profiled(verdicts: list[Verdict], timer: Timer, lane: Lane, with_waiting: b
     if missed:
         done += _profiled(missed, timer, replace(lane, core=None), with_waiting=True)
     return done
-
-
-def _seconds_a_call(verdict: Verdict, seconds: float | None) -> float:
-    return (seconds or 0) * (LATENCY_ROWS if verdict.measure == "latency_seconds" else 1)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from suite.worker.profiling import Function, Profile
+from suite.worker.turns import Function, Profile
 
 SMALLEST_SHARE = 0.15
 """A function that gained less than this share of the largest gain is not named."""

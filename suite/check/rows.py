@@ -1,7 +1,6 @@
 """Comparing the scores and predictions of two sets of rows, for the check, the history and pytest-benchmark."""
 
 import math
-import signal
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -11,7 +10,7 @@ import numpy as np
 
 from suite.check.verdicts import STATUS, Verdict
 from suite.results.baseline import DECIMALS
-from suite.results.schema import FAILURES, Case, MetricFacts
+from suite.results.schema import FAILURES, Case, MetricFacts, was_killed
 from suite.results.shards import Row
 from suite.study.tolerances import Tolerances
 from suite.worker.metrics import METRICS
@@ -20,16 +19,9 @@ LARGEST_LOSS = -math.log(np.finfo(float).eps)
 """The cross-entropy of a row that a model gets wrong with certainty, as a tree does."""
 ROUNDING = 1e-6
 """A probability that moves by less has not changed."""
-KILLED = (f"(signal {signal.SIGKILL:d})", f"(signal {signal.SIGTERM:d})")
-"""How the reason of a row ends whose process was killed."""
 
 Splits = dict[int, Row]
 """A case's rows on one side, by the number of their split."""
-
-
-def was_killed(row: Row) -> bool:
-    """Whether its process was ended from outside, by a person or the system. That says nothing about the code."""
-    return row["status"] == "failed" and row.get("reason", "").endswith(KILLED)
 
 
 def compare_rows(
@@ -130,7 +122,7 @@ def _compare_case(
     """`judged` holds the tolerance of each metric to judge, and `higher` whether more of it is better."""
     base_ran, head_ran = _having(base, "ok"), _having(head, "ok")
     base_failed, head_failed = _having(base, *FAILURES), _having(head, *FAILURES)
-    all_killed = all(was_killed(base[number]) for number in base_failed)
+    all_killed = all(was_killed(base[number].get("exit_code")) for number in base_failed)
     recovered = "inconclusive" if all_killed else "fixed"
 
     def one_sided(kind: str, side: str, note: str) -> list[Verdict]:

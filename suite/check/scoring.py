@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
-from suite.check.rows import compare_rows, was_killed
+from suite.check.rows import compare_rows
 from suite.check.verdicts import Verdict
-from suite.results.baseline import rows_of
 from suite.results.custom_metric import CustomMetric
-from suite.results.schema import Case
 from suite.results.shards import Row
 from suite.runner.on_side import SideRunner
 from suite.study.plan import sweeps
@@ -19,13 +17,4 @@ def compare_scores(base: list[Row], head: list[Row], study: Study, custom: Mappi
 
 
 def with_killed_rerun(rows: list[Row], runner: SideRunner) -> list[Row]:
-    """Gives each trial whose process was killed a second try, since a killed base would hide a regression."""
-
-    def trial_of(row: Row) -> tuple[Case, int]:
-        return Case.of(row), row["split"]
-
-    killed = {trial_of(row) for row in rows if was_killed(row)}
-    if not killed:
-        return rows
-    rerun = {trial_of(row): row for row in rows_of(runner.rows(lambda trial: (trial.case, trial.split) in killed))}
-    return [rerun.get(trial_of(row), row) for row in rows]
+    return rows

@@ -13,6 +13,7 @@ from suite.sides.side import Side
 from suite.study.load import load_study
 from suite.study.metrics import custom_metrics
 from suite.study.plan import make_plan, sweeps
+from suite.study.recipes import require_buildable
 from suite.study.spec import AlgorithmSpec, Study, Sweep
 from suite.study.trial import Trial
 from suite.worker.errors import InputError
@@ -69,7 +70,9 @@ def runner_on(
     wanted: Callable[[Trial], bool] = lambda trial: True,
 ) -> SideRunner:
     """A runner for the wanted trials, without the study's extras. No process starts until `survey`."""
-    plan = make_plan(study_on(study, side), datasets, imports=False, metrics=custom_metrics(study))
+    theirs = study_on(study, side)
+    require_buildable(theirs, imports=False)
+    plan = make_plan(theirs, datasets, custom_metrics(study))
     trials = [replace(one, settings=replace(one.settings, extras=())) for one in plan.trials if wanted(one)]
     return SideRunner(side, replace(plan, trials=trials), workers)
 
@@ -79,7 +82,7 @@ def survey(runner: SideRunner, study: Study) -> None:
     side = runner.side
     runner.survey()
     own = _own_study(study, side)
-    for (part, name), trouble in runner.by_algorithm(runner.found.troubles).items():
+    for (part, name), trouble in runner.found.troubles.items():
         # Only a commit can lack a whole package. In any other side that is a library waiting to be installed.
         lacks = trouble.absent and (side.spec.commit or "." in trouble.absent)
         defines = own and name in sweeps(own).get(part, own).algorithm

@@ -11,17 +11,20 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from suite.check.sampling import PairRequest, PairResult
 from suite.check.verdicts import COSTS
 from suite.results.schema import Case
-from suite.runner.on_side import IMPORT_SECONDS, SideRunner
+from suite.runner.on_side import SideRunner
 from suite.runner.process import Lost
 from suite.runner.sweep import limits
-from suite.worker import side_work, turns
-from suite.worker.wire import plain
+from suite.runner.wire import plain
+from suite.runner.workers import IMPORT_SECONDS
+from suite.worker import child, turns
+from suite.worker.turns import Turns, Waiting
 
 TURN_SECONDS = 0.03
 """A quick call is repeated to fill a turn of about this long, so that a turn spans several of the kernel's slices."""
@@ -32,8 +35,6 @@ MOST_LANES = 2
 SLACK = 3
 """Sharing a core stretches a fit, and scoring has already held it to the study's own time limit."""
 
-T = TypeVar("T")
-R = TypeVar("R")
 Answer = dict[str, Any] | str
 """What a process measured, or why it failed."""
 
@@ -79,12 +80,12 @@ class Timer:
 
     def _seconds_of(self, case: Case, cost: str) -> float:
         """About how long a call takes on the quicker side."""
-        return max(min(runner.measured[case].values[cost] for runner in self._runners), 1e-6)
+        return max(min(runner.measured[case].row[cost] for runner in self._runners), 1e-6)
 
     def restart(self) -> None:
         """Replaces the interpreters that the measuring processes are forked from."""
         for runner in self._runners:
-            runner.close_forkers()
+            runner.close()
         self._lanes = [replace(lane, generation=lane.generation + 1) for lane in self._lanes]
 
     def measure(self, requests: list[PairRequest]) -> list[PairResult]:
@@ -93,7 +94,7 @@ class Timer:
         def measure(case: Case, lane: Lane) -> PairResult:
             request, start = by_case[case], monotonic()
             counts = self._counts(case, request.costs)
-            base, head = self.pair(turns.measure_costs, case, lane, counts, head_first=request.head_first)
+            base, head = self.pair(Turns.measure, case, lane, counts, head_first=request.head_first)
             return PairResult(base, head, monotonic() - start, lane.generation)
 
         return self.on_lanes(measure, list(by_case))
@@ -107,11 +108,11 @@ class Timer:
             counts["memory_bytes"] = 0  # It is then read around the timed fit.
         return counts
 
-    def on_lanes(self, work: Callable[[Case, Lane], R], cases: list[Case]) -> list[R]:
+    def on_lanes[R](self, work: Callable[[Case, Lane], R], cases: list[Case]) -> list[R]:
         """Does something for each case, on all the lanes at once."""
         results: dict[Case, R] = {}
         # One core would hide what an estimator gains or loses by using more, so such a case has the machine to itself.
-        alone = [case for case in cases if any(one.measured[case].values["parallel"] for one in self._runners)]
+        alone = [case for case in cases if any(one.measured[case].row["threads"] is None for one in self._runners)]
         waiting = [case for case in cases if case not in alone]
 
         def take(lane: Lane) -> Case | None:
@@ -127,8 +128,12 @@ class Timer:
             while case := take(lane):
                 results[case] = work(case, lane)
 
-        generation, lanes = self._lanes[0].generation, len(self._lanes)
-        together(lambda runner: runner.start_forkers(generation, lanes), self._runners, self._runners)
+        def start(runner: SideRunner) -> None:
+            with contextlib.suppress(Lost):  # Each pair will say why.
+                for case in cases:
+                    runner.forker(case, self._lanes[0].generation, 0)
+
+        together(start, self._runners, self._runners)
         self._lanes.reverse()
         together(drain, self._lanes, self._runners)
         for case in alone:
@@ -136,10 +141,16 @@ class Timer:
         return [results[case] for case in cases]
 
     def pair(
-        self, task: Callable[..., None], case: Case, lane: Lane, *arguments: Any, head_first: bool = False
+        self,
+        task: Callable[..., None],
+        case: Case,
+        lane: Lane,
+        counts: dict[str, int],
+        *arguments: object,
+        head_first: bool = False,
     ) -> list[Answer]:
-        """Runs a task that takes turns in one new process of each side. Gives the base's answer and the head's."""
-        streams = [_begin(runner, lane, task, case, arguments) for runner in self._runners]
+        """Runs a method of Turns in one new process of each side. Gives the base's answer and the head's."""
+        streams = [_begin(runner, lane, task, case, counts, arguments) for runner in self._runners]
         at_once = lane.core is not None
         if head_first:
             head, base = _take_turns(streams[::-1], at_once)
@@ -149,30 +160,37 @@ class Timer:
 
 
 def _begin(
-    runner: SideRunner, lane: Lane, task: Callable[..., None], case: Case, arguments: tuple[Any, ...]
-) -> Iterator[Answer | int]:
-    """Starts the task at once. Yields its process's id whenever that waits for a turn, and at last its answer."""
+    runner: SideRunner,
+    lane: Lane,
+    task: Callable[..., None],
+    case: Case,
+    counts: dict[str, int],
+    arguments: tuple[object, ...],
+) -> Iterator[Answer | Waiting]:
+    """Starts the task at once. Yields whenever its process waits for a turn, and at last its answer."""
     trial, study = runner.measured[case].trial, runner.plan.study
-    process = runner.forker(lane.generation, lane.number)
-    imports = 0 if runner.found.can_fork else IMPORT_SECONDS
-    job = plain((trial.recipe, runner.split(trial), trial.settings, lane.core, *arguments))
-    allowed = replace(limits(study), seconds=SLACK * study.timeout + imports)
-    process.start(side_work.perform, task, job, True, limits=allowed, streams=True)
+    try:
+        process = runner.forker(case, lane.generation, lane.number)
+    except Lost as lost:
+        return iter([lost.reason])
+    # Where the user's code cannot be forked, each process imports it for itself.
+    allowed = replace(limits(study), seconds=SLACK * study.timeout + IMPORT_SECONDS)
+    call = plain((partial(task, Turns(trial.recipe, runner.split(trial), counts, lane.core)), *arguments))
+    process.start(child.call_in_fork, call, limits=allowed, streams=True)
 
-    def messages() -> Iterator[Answer | int]:
+    def messages() -> Iterator[Answer | Waiting]:
         answer: Answer = "it ended its process"
         try:
             while True:
                 done, message = process.wait(runner.stop_if_asked)
                 if done:
                     break
-                if isinstance(message, int):
+                if isinstance(message, Waiting):
                     yield message
                     # Its sign of life on waking restarts the time limit, which must not count the wait.
                     process.connection.poll(IMPORT_SECONDS)
                 elif message:
-                    status = message.values.pop("status")
-                    answer = message.values if status == "ok" else message.values["reason"]
+                    answer = message.values if message.status == "ok" else message.reason
         except Lost as lost:
             answer = lost.reason
         yield answer
@@ -180,10 +198,10 @@ def _begin(
     return messages()
 
 
-def _take_turns(streams: list[Iterator[Answer | int]], at_once: bool) -> list[Answer]:
+def _take_turns(streams: list[Iterator[Answer | Waiting]], at_once: bool) -> list[Answer]:
     """Lets each process have a turn whenever all that are left are waiting for one."""
     states = [next(stream) for stream in streams]
-    while waiting := {index: pid for index, pid in enumerate(states) if isinstance(pid, int)}:
+    while waiting := {index: state.pid for index, state in enumerate(states) if isinstance(state, Waiting)}:
         groups = [list(waiting)] if at_once else [[index] for index in waiting]
         for group in groups:
             for index in group:
@@ -191,4 +209,4 @@ def _take_turns(streams: list[Iterator[Answer | int]], at_once: bool) -> list[An
                     os.kill(waiting[index], turns.TURN)
             for index in group:
                 states[index] = next(streams[index])
-    return [state for state in states if not isinstance(state, int)]
+    return [state for state in states if not isinstance(state, Waiting)]

@@ -71,7 +71,7 @@ def run(
 ) -> None:
     """Run a study, or compare classifiers on a table."""
     from suite.cli import planning, running
-    from suite.study.plan import make_plan
+    from suite.study.plan import open_study
 
     table: dict[str, Any] = {"target": target, "drop": drop, "keep": keep, "positive": positive, "group": group}
     table |= {"order": order, "split": split, "test": test, "dev": dev, "separator": separator, "decimal": decimal}
@@ -93,7 +93,7 @@ def run(
         timeout=timeout,
         full=full,
     )
-    plan = make_plan(study)
+    plan = open_study(study)
     if dry_run:
         planning.show_plan(plan)
         return

@@ -38,6 +38,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     split: int
     status: str = "ok"
     reason: str = ""
+    exit_code: int | None = None
     labels: str = ""
     """A digest of the test labels."""
     predicted: str = ""
@@ -72,6 +73,7 @@ def _entry(row: dict[Any, Any], run: Run) -> Entry:
     row = row | {name: sys.intern(row[name]) for name in ("part", "status")}
     return Entry(
         **{name: row[name] for name in COPIED},
+        exit_code=None if math.isnan(row["exit_code"]) else int(row["exit_code"]),
         labels=_digest(arrays.get("labels")),
         predicted=_digest(arrays.get("predicted")),
         scores={
@@ -112,7 +114,7 @@ def rows_of_baseline(baseline: Baseline, wanted: Iterable[str]) -> list[Row]:
     unrecorded = set(wanted) - recorded
     rows = []
     for entry in baseline.entries:
-        row = {name: getattr(entry, name) for name in COPIED}
+        row = {name: getattr(entry, name) for name in [*COPIED, "exit_code"]}
         rows.append(row | entry.scores | {"digest": entry.predicted, "unrecorded": unrecorded})
     return rows
 

@@ -1,50 +1,23 @@
 """Custom metrics, which are all that are not built in: scikit-learn's scorers by name, and the user's own."""
 
-import inspect
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from msgspec import Struct, structs
-from sklearn.metrics import get_scorer, get_scorer_names
+from msgspec import structs
 
 from suite.results.definitions import digest_of
 from suite.results.schema import ARRAYS, COLUMNS, HISTORY, DatasetFacts, MetricFacts
 from suite.results.scores import answers_of
-from suite.worker.errors import InputError, unknown
-from suite.worker.metrics import ALIASES, METRICS, VARIANTS, Metric
-from suite.worker.scorers import PREDICT, Scorer, is_scorer, scorer_arguments
+from suite.worker.errors import InputError
+from suite.worker.metrics import ALIASES, Metric
+from suite.worker.scorers import MetricSpec, Scorer, keys_of, metric_named
+from suite.worker.scorers import require_known as require_known
 
-Method = Literal["predict", "predict_proba", "decision_function"]
 TAKEN = {*COLUMNS, *HISTORY, *ARRAYS, *ALIASES, "digest", "measured", "unrecorded", "value"}
 """The names that rows use already."""
 MADE_UP_ROWS_PER_CLASS = 4
-
-
-class MetricSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A study's [metric.NAME]. The first four keys are those of scikit-learn's `make_scorer`."""
-
-    function: Any
-    """A function of (y_true, y_pred) or a scorer, as module:name or in Python as itself."""
-    params: dict[str, Any] = {}
-    greater_is_better: bool = True
-    response_method: Method | list[Method] = "predict"
-    low: float | None = None
-    high: float | None = None
-
-    def __post_init__(self) -> None:
-        if not callable(self.function) and not (isinstance(self.function, str) and set(self.function) & set(":.")):
-            raise ValueError(f'function must be "module:name", not {self.function!r}')
-        if self.low is not None and self.high is not None and not self.low < self.high:
-            raise ValueError("low must be less than high")
-        if not self.methods or ("predict" in self.methods and self.methods != PREDICT):
-            raise ValueError("response_method must be predict, or any of predict_proba and decision_function")
-
-    @property
-    def methods(self) -> tuple[str, ...]:
-        return (self.response_method,) if isinstance(self.response_method, str) else tuple(self.response_method)
 
 
 @dataclass(frozen=True)
@@ -92,17 +65,6 @@ class CustomMetric:
                 )
 
 
-def keys_of(given: Any) -> dict[str, Any]:
-    """A function or scorer as the keys of [metric.NAME]. A table of such keys may name a scorer too."""
-    keys = dict(given) if isinstance(given, Mapping) else {"function": given}
-    if not is_scorer(keys.get("function")):
-        return keys
-    arguments = scorer_arguments(keys.pop("function"))
-    if not isinstance(arguments["response_method"], str):
-        arguments["response_method"] = list(arguments["response_method"])
-    return arguments | keys | {"params": arguments["params"] | keys.get("params", {})}
-
-
 def name_of(given: Any) -> str:
     """The column for a function or scorer that was given no name."""
     function = keys_of(given)["function"]
@@ -112,53 +74,16 @@ def name_of(given: Any) -> str:
     return f"own_{name}" if name in TAKEN else name
 
 
-def require_known(name: str, own: Mapping[str, Any]) -> None:
-    """Refuses a name that is not a built-in metric's, a scikit-learn scorer's or one of the user's own."""
-    if name not in METRICS and name not in own and name not in get_scorer_names():
-        raise unknown("metric", name, dict.fromkeys([*own, *METRICS, *ALIASES, *VARIANTS, *get_scorer_names()]))
-
-
 def by_name(name: str, text_labels: frozenset[str] = frozenset()) -> CustomMetric:
-    """A scorer of scikit-learn's, with the sign that its name says."""
-    if name in VARIANTS:
-        return CustomMetric(VARIANTS[name])
-    spec = MetricSpec(**keys_of(get_scorer(name)))
-    scorer = Scorer(spec.function, spec.params, spec.methods, text_labels=text_labels)
-    needs_scores = spec.methods != PREDICT
-    if spec.greater_is_better:
-        return CustomMetric(Metric(name, scorer, True, needs_scores, (-math.inf, math.inf)))
-    return CustomMetric(Metric(name, lambda answers: -scorer(answers), True, needs_scores, (-math.inf, 0.0)))
-
-
-def _takes_scores(function: Any) -> bool:
-    """By scikit-learn's names for a metric's second parameter. Such a function accepts labels too, and misleads."""
-    try:
-        names = list(inspect.signature(function).parameters)
-    except ValueError:
-        return False
-    return not {"y_score", "y_prob", "y_proba", "pred_decision"}.isdisjoint(names[1:2])
+    return CustomMetric(metric_named(name, {}, text_labels=text_labels))
 
 
 def defined(name: str, spec: MetricSpec, folder: str = "", text_labels: frozenset[str] = frozenset()) -> CustomMetric:
     """A user's own metric. This imports its function."""
-    scorer = Scorer(spec.function, spec.params, spec.methods, folder, text_labels)
-    try:
-        function = scorer.loaded
-    except (Exception, SystemExit) as error:  # noqa: BLE001  (importing runs the user's code)
-        cause = f"{type(error).__name__}: {error}"
-        raise InputError(f"Metric {name!r} ({spec.function}) cannot be imported. {cause}") from None
-    if is_scorer(function):
-        inner = MetricSpec(**keys_of({"function": function, "params": spec.params}))
-        if inner.greater_is_better != spec.greater_is_better:
-            setting = f"greater_is_better = {str(inner.greater_is_better).lower()}"
-            raise InputError(f"Metric {name!r}: its scorer has {setting}. Say the same under [metric.{name}].")
-        function = inner.function
-        scorer = replace(scorer, function=f"{spec.function}._score_func", params=inner.params, methods=inner.methods)
-    if scorer.methods == PREDICT and _takes_scores(function):
-        raise InputError(
-            f"Metric {name!r} takes scores, and would be given predicted labels. Set response_method = "
-            '"predict_proba" (in Python, through make_scorer), or give the name of a metric.'
+    metric = metric_named(name, {name: spec}, folder, text_labels)
+    scorer = metric.compute
+    assert isinstance(scorer, Scorer)
+    with scorer.own_modules():
+        return CustomMetric(
+            metric, digest_of(scorer.function, scorer.spec.params, scorer.spec.methods, spec.greater_is_better)
         )
-    bounds = (-math.inf if spec.low is None else spec.low, math.inf if spec.high is None else spec.high)
-    metric = Metric(name, scorer, spec.greater_is_better, scorer.methods != PREDICT, bounds)
-    return CustomMetric(metric, digest_of(function, scorer.params, scorer.methods, spec.greater_is_better))

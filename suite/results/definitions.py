@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from functools import partial
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, LazyImportType
 from typing import Any
 
 import numpy as np
@@ -76,9 +76,13 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 def _referred_to(function: FunctionType) -> dict[str, Any]:
     """The variables that a function reads from outside, those of the user's other modules too."""
     names = {name for code in _codes(function.__code__) for name in code.co_names}
-    found = {name: value for name, value in function.__globals__.items() if name in names}
+    found = {name: _resolved(value) for name, value in function.__globals__.items() if name in names}
     found |= inspect.getclosurevars(function).nonlocals
     for module in list(filter(inspect.ismodule, found.values())):
         if not _is_library(module.__name__):
-            found |= {f"{module.__name__}.{name}": value for name, value in vars(module).items() if name in names}
+            found |= {f"{module.__name__}.{name}": getattr(module, name) for name in vars(module).keys() & names}
     return found
+
+
+def _resolved(value: object) -> object:
+    return value.resolve() if isinstance(value, LazyImportType) else value

@@ -1,20 +1,19 @@
 """What a row of results and the description of a run hold."""
 
-from __future__ import annotations
+from __future__ import annotations  # or making a dataclass would import pandas
 
 import math
+import signal
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from msgspec import Struct
+lazy import pandas as pd
 
 from suite.worker.errors import InputError
 from suite.worker.metrics import METRICS, Average, Metric
-
-if TYPE_CHECKING:
-    import numpy as np
-    import pandas as pd
 
 FORMAT = 1
 MAIN = "main"
@@ -49,12 +48,19 @@ COLUMNS: dict[str, type] = {
     "measured_by": str,  # the metric that its search maximized and its importance is in, as RunFacts.identity names it
     "warnings": str,  # one per line
     "traceback": str,
+    "exit_code": int,  # where its process died. A signal's number is negated.
     "n_test": int,
     "part": str,
     "varied": str,  # JSON: its place on a validation curve. The first key is the x-axis; the rest name the line.
     "machine": str,  # a key of the run's `machines`
     "key": str,  # a digest of all that the row depends on; it also names the row's arrays
 }
+
+
+type Row = dict[str, Any]
+"""One trial's result, by the names of COLUMNS and of the study's own metrics. What is unknown is absent or NaN."""
+type Arrays = Mapping[str, np.ndarray]
+"""One row's arrays, by the names of ARRAYS."""
 
 
 class Case(NamedTuple):
@@ -248,16 +254,14 @@ class Run:
 
     rows: pd.DataFrame
     facts: RunFacts
-    arrays: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
-    """By a row's `key`, then by a name in ARRAYS."""
+    arrays: Mapping[str, Arrays] = field(default_factory=dict)
+    """By a row's `key`."""
     others: pd.DataFrame | None = None
     """From asv or pytest-benchmark, the benchmarks that fill no column of `rows`."""
 
 
-def frame(rows: list[dict[str, Any]], columns: Mapping[str, type] = COLUMNS) -> pd.DataFrame:
+def frame(rows: list[Row], columns: Mapping[str, type] = COLUMNS) -> pd.DataFrame:
     """Rows as a table with every column, in which unknown text is empty and unknown numbers are NaN."""
-    import numpy as np
-    import pandas as pd
 
     def column(name: str, kind: type) -> Any:
         values = [row.get(name) for row in rows]
@@ -266,6 +270,11 @@ def frame(rows: list[dict[str, Any]], columns: Mapping[str, type] = COLUMNS) -> 
         return np.array(values, dtype=float if None in values else kind)
 
     return pd.DataFrame({name: column(name, kind) for name, kind in columns.items()})
+
+
+def was_killed(exit_code: float | None) -> bool:
+    """Whether a process was ended from outside, by a person or the system. That says nothing about the code."""
+    return exit_code in (-signal.SIGKILL, -signal.SIGTERM)
 
 
 def require_known_format(found: object, path: object) -> None:

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from suite.results.schema import Arrays, Row
 from suite.worker.errors import InputError
 
-Row = dict[str, Any]
-Arrays = Mapping[str, np.ndarray]
 Finished = tuple[Row, dict[str, np.ndarray]]
 
 
@@ -62,7 +61,7 @@ def saved_rows(folder: Path) -> dict[str, Row]:
     return rows
 
 
-class StoredArrays(Mapping[str, Mapping[str, np.ndarray]]):
+class StoredArrays(Mapping[str, Arrays]):
     """The arrays of some rows of a run's folder, by key, read when first asked for."""
 
     def __init__(self, folder: Path, wanted: set[str]) -> None:
@@ -81,7 +80,7 @@ class StoredArrays(Mapping[str, Mapping[str, np.ndarray]]):
             raise InputError(f"{damaged} is damaged. Run the study again with the same --out to redo its rows.")
         return found
 
-    def __getitem__(self, key: str) -> Mapping[str, np.ndarray]:
+    def __getitem__(self, key: str) -> Arrays:
         return self._found[key]
 
     def __iter__(self) -> Iterator[str]:

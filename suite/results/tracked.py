@@ -10,13 +10,11 @@ from typing import Any
 import msgspec
 
 from suite.results.schema import MAIN, DatasetFacts, MetricFacts, PartFacts
-from suite.worker.metrics import METRICS
+from suite.worker.metrics import DIGITS, METRICS, best_of
 
 AXES = ["algorithm", "dataset", "dimension", "samples"]
 LEAST_SAMPLES = 7
 """With fewer timing samples a side, asv can call no difference significant."""
-DIGITS = 12
-"""An error is rounded to this many, or asv would flag a rounding error as a change from 0."""
 
 SEARCH = "search"
 COLUMN_OF = {
@@ -51,18 +49,9 @@ def column_of(method: str) -> str:
     return method.removeprefix(STUDY_METRIC) if method.startswith(STUDY_METRIC) else COLUMN_OF.get(method, "")
 
 
-def error_of(score: float, metric: MetricFacts) -> float:
-    """A score as a number that is better when lower, as asv takes every number to be."""
-    return round(_best(metric) - score if metric.higher_is_better else score, DIGITS)
-
-
-def _best(metric: MetricFacts) -> float:
-    return 1.0 if metric.high is None else metric.high
-
-
 def unit_of(name: str, metric: MetricFacts) -> str:
-    """What `error_of` gives, such as "cost" or "1 - f1_macro"."""
-    return f"{_best(metric):.15g} - {name}" if metric.higher_is_better else name
+    """How a benchmark's number comes from a score, such as "cost" or "1 - f1_macro"."""
+    return f"{best_of(metric.high):.15g} - {name}" if metric.higher_is_better else name
 
 
 def metrics_of_units(units: Mapping[str, str]) -> dict[str, MetricFacts]:

@@ -14,8 +14,8 @@ import cloudpickle
 
 from suite.datasets.stored import for_other_machines
 from suite.runner import provenance, sources
-from suite.runner.local import Local, Workload
-from suite.runner.queue import Batch, Queue
+from suite.runner.pool import Local, Workload
+from suite.runner.queue import Batch, Queue, Record
 from suite.worker.child import TICK
 from suite.worker.errors import InputError
 from suite.worker.recipe import Recipe
@@ -58,8 +58,8 @@ class Cluster:
             self._threads_by_host[get_address_host(address)] += threads
         self.workers = max(self._threads_by_host.total(), 1)
 
-    def run(self, workload: Workload, record: Callable[[int, Outcome], None], tick: Callable[[], None]) -> None:
-        recipes = {trial.recipe for _, trial in workload.trials}
+    def run(self, workload: Workload, record: Record, tick: Callable[[], None]) -> None:
+        recipes = workload.recipes
         files = {str(path): sources.hash_of(path) for each in recipes for path in sources.local_files(each)}
         expected = remote.Expected(self.versions(recipes), sources.own_code(), files)
         for address, objection in self._client.run(expected.objection).items():
@@ -90,7 +90,7 @@ class Cluster:
                 batch, since = sent.pop(future)
                 trials, seconds_each = dict(batch), (monotonic() - since) / len(batch)
                 for number, outcome in self._outcomes(future, batch):
-                    queue.finish(number, trials[number], outcome, seconds_each)
+                    queue.finish(number, trials[number], replace(outcome, seconds=seconds_each))
                 self._count_threads()
             tick()
 
@@ -101,7 +101,7 @@ class Cluster:
             refusal, machine, finished = future.result()
         except KilledWorker:
             reason = "every Dask worker that took it died"
-            return [(number, Outcome({"status": "failed", "reason": reason})) for number, _ in batch]
+            return [(number, Outcome("failed", reason)) for number, _ in batch]
         if refusal:
             raise InputError(refusal)
         self.machines[machine["id"]] = machine

@@ -3,28 +3,29 @@
 import contextlib
 import gc
 import os
+import pickle
+import signal
+import socket
 import subprocess
 import sys
 import time
 import warnings
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
-from multiprocessing.reduction import send_handle
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import cloudpickle
 import psutil
-from threadpoolctl import threadpool_limits
 
-from suite.runner.memory_limit import workers_bytes
-from suite.worker import child
-from suite.worker.child import TICK, serve_in_twin
+from suite.worker import child, work
+from suite.worker.child import TICK, Request
+from suite.worker.trial import Status
 
 CHILDREN_SECONDS = 0.5
 """Finding a child's children means reading every process's entry, so it is done only this often."""
-SETTLING_SECONDS = 0.5
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -51,32 +52,36 @@ NO_LIMITS = Limits()
 class Lost(Exception):
     """A call gave no result: it raised, broke a limit, or its process died."""
 
-    def __init__(self, status: str, reason: str) -> None:
+    def __init__(self, reason: str, status: Status = "failed", exit_code: int | None = None) -> None:
         super().__init__(reason)
-        self.status, self.reason = status, reason
+        self.reason, self.status, self.exit_code = reason, status, exit_code
+
+
+def ended(code: int | None) -> Lost:
+    if code is None:
+        return Lost("its process has ended")
+    if code < 0:
+        return Lost(f"its process crashed: {signal.strsignal(-code)} (signal {-int(code)})", exit_code=int(code))
+    return Lost(f"it ended its process with exit code {code}", exit_code=int(code))
 
 
 def past_memory_limit(limit: float) -> Lost:
-    return Lost("failed", f"stopped at the memory limit of {limit / 1e6:,.0f} MB")
-
-
-def _wait_for_idle_threads() -> None:
-    """Setting OpenBLAS's limit in a fork starts its threads anew, and they would spin beside the first timed calls."""
-    others = [psutil.Process(each.id) for each in psutil.Process().threads() if each.id != os.getpid()]
-    deadline = time.monotonic() + SETTLING_SECONDS
-    while time.monotonic() < deadline and any(each.status() == psutil.STATUS_RUNNING for each in others):
-        time.sleep(0.005)
+    return Lost(f"stopped at the memory limit of {limit / 1e6:,.0f} MB")
 
 
 class Process:
     """A fork of this process, the interpreter `python`, or a twin of an idle Process. Its output is discarded.
 
     `env` changes an interpreter's environment, and removes the variables that it sets to None.
-    Raises Lost if a twin's original has died.
+    `dumps` pickles the calls; a twin uses its original's. Raises Lost if that has died.
     """
 
     def __init__(
-        self, python: str | Process | None = None, env: Mapping[str, str | None] | None = None, threads: int = 1
+        self,
+        python: str | Process | None = None,
+        env: Mapping[str, str | None] | None = None,
+        threads: int = 1,
+        dumps: Callable[[object], bytes] = cloudpickle.dumps,
     ) -> None:
         # The watchdog leads the child's process group. Its input closes when we die, even by kill -9.
         self._watchdog = subprocess.Popen(
@@ -96,6 +101,7 @@ class Process:
                 self._process = self._spawn(python, theirs, {**os.environ, **variables, **(env or {})})
             else:
                 self._process = self._fork(theirs, variables, threads)
+        self.dumps: Callable[[object], bytes] = python.dumps if isinstance(python, Process) else dumps
         self._is_our_child = not isinstance(python, Process)
         self._closed = False
         self._limits, self._usual_memory_limit = NO_LIMITS, workers_bytes()
@@ -109,7 +115,7 @@ class Process:
 
     def _spawn(self, python: str, theirs: Connection, variables: dict[str, str | None]) -> psutil.Process:
         return psutil.Popen(
-            [python, "-P", child.__file__, str(theirs.fileno())],
+            [python, "-P", "-c", "from suite.worker.child import main; main()", str(theirs.fileno())],
             env={name: value for name, value in variables.items() if value is not None},
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,
@@ -120,15 +126,16 @@ class Process:
 
     def _twin(self, original: Process, theirs: Connection) -> psutil.Process:
         try:
-            original.start(serve_in_twin, self._watchdog.pid, limits=NO_LIMITS)
-            send_handle(original.connection, theirs.fileno(), 0)
+            original.call(child.start_twin, self._watchdog.pid)  # which first says that it is ready for the handle
+            with socket.socket(fileno=os.dup(original.connection.fileno())) as channel:
+                socket.send_fds(channel, [b"."], [theirs.fileno()])
             theirs.close()  # so that a twin that never starts ends the wait for it
             original.wait()
-            return psutil.Process(self.connection.recv())
+            return psutil.Process(self.connection.recv().content)
         except Lost, EOFError, OSError, psutil.Error:
             self._close_pipes()
             self._watchdog.wait()
-            raise Lost("failed", "its process ended while it was being copied") from None
+            raise Lost("its process ended while it was being copied") from None
 
     def _fork(self, theirs: Connection, variables: dict[str, str], threads: int) -> psutil.Process:
         with warnings.catch_warnings(action="ignore"):  # about the idle threads of BLAS, which is safe to fork
@@ -144,37 +151,49 @@ class Process:
                 os.dup2(silence, standard)
             sys.stdout = sys.stderr = os.fdopen(silence, "w")
             os.environ.update(variables)
-            threadpool_limits(threads)
-            _wait_for_idle_threads()
+            work.limit_threads(threads)
             gc.freeze()
             child.serve(theirs)
         finally:
             os._exit(0)
 
-    def start(self, function: Callable[..., Any], *arguments: Any, limits: Limits, streams: bool = False) -> None:
+    def start(self, function: Callable[..., Any], *arguments: object, limits: Limits, streams: bool = False) -> None:
         """Begins a call, whose messages `receive` gives."""
-        if limits != NO_LIMITS and not self._resting_bytes:
+        if streams and not self._resting_bytes:
             with contextlib.suppress(psutil.Error):
                 self._resting_bytes = self._process.memory_info().rss
         with contextlib.suppress(OSError):  # a child that has died is noticed on receiving
-            self.connection.send_bytes(cloudpickle.dumps((function, arguments, streams)))
+            self.connection.send_bytes(self.dumps(Request(function, arguments, streams)))
         self._limits, self._last_message_at = limits, time.monotonic()
+
+    def call(
+        self,
+        function: Callable[..., Any],
+        *arguments: object,
+        limits: Limits = NO_LIMITS,
+        stop: Callable[[], object] = lambda: None,
+    ) -> Any:
+        """Makes a call and gives its result. Raises Lost."""
+        self.start(function, *arguments, limits=limits)
+        return self.wait(stop)[1]
 
     def receive(self) -> tuple[bool, Any]:
         """The waiting message: (True, the result) or (False, a streamed item). Raises Lost."""
         try:
             kind, content = self.connection.recv()
-        except EOFError, OSError:
+        except EOFError, OSError, pickle.UnpicklingError:  # The last if it died in the middle of a message.
             raise self._died() from None
         self._last_message_at = time.monotonic()
-        if kind == "error":
-            raise Lost("failed", content)
+        if kind == "raised":
+            raise Lost(content)
+        if kind == "ended":
+            raise ended(content)
         return kind == "done", content
 
     def wait(self, stop: Callable[[], object] = lambda: None) -> tuple[bool, Any]:
         """The next message, within the limits. `stop` is called now and then, and may raise."""
         if self._closed:
-            raise Lost("failed", "its process has ended")
+            raise Lost("its process has ended")
         while not self.connection.poll(TICK):
             stop()
             self.enforce()
@@ -186,19 +205,19 @@ class Process:
         if now - max(self._checked_at, self._last_message_at) < TICK or self.connection.poll():
             return
         self._checked_at = now
-        if self._has_ended() and not self.connection.poll():
+        if self._has_ended() and not self.connection.poll(1):  # A twin's parent is about to send its exit code.
             raise self._died()
         seconds = self._limits.seconds
         if seconds and now - self._last_message_at > seconds + TICK:
             self.close()
-            raise Lost("timeout", f"stopped at the time limit of {seconds:g} s")
+            raise Lost(f"stopped at the time limit of {seconds:g} s", "timeout")
         memory = self._limits.memory_bytes or self._usual_memory_limit
         if self.added_bytes() > memory:
             self.close()
             raise past_memory_limit(memory)
 
     def added_bytes(self) -> int:
-        """The resident memory that the child and its children have added since its first call with limits."""
+        """The resident memory that the child and its children have added since its first streaming call."""
         if not self._resting_bytes:
             return 0
         now = time.monotonic()
@@ -238,11 +257,44 @@ class Process:
     def _died(self) -> Lost:
         with contextlib.suppress(psutil.TimeoutExpired):
             self._process.wait(timeout=1)  # its pipe closes just before it has an exit code
-        code = self.close()
-        return Lost("failed", "its process has ended" if code is None else child.describe_exit(code))
+        return ended(self.close())
 
     def _family(self) -> list[psutil.Process]:
         try:
             return [self._process, *self._process.children(recursive=True)]
         except psutil.Error:
             return []
+
+
+WORKERS_SHARE = 0.8
+"""The rest is for the workers' own imports, and for what they take between two looks."""
+
+
+def _cgroup_limits(root: Path) -> Iterator[int]:
+    """The limits of this process's control group and of those above it, in version 1 or 2 of Linux's interface."""
+    membership = root / "proc/self/cgroup"
+    if not membership.exists():
+        return
+    for line in membership.read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:
+            mount, name = root / "sys/fs/cgroup", "memory.max"
+        elif "memory" in controllers.split(","):
+            mount, name = root / "sys/fs/cgroup/memory", "memory.limit_in_bytes"
+        else:
+            continue
+        # A container may be told its group's path on the host, while that group is mounted as its root.
+        group = PurePosixPath(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            with contextlib.suppress(OSError, ValueError):  # There is no such file, or it says "max".
+                yield int((mount / folder / name).read_text())
+
+
+def total_bytes(root: Path = Path("/")) -> int:
+    """The machine's memory, or the container's limit if that is less."""
+    return min([psutil.virtual_memory().total, *_cgroup_limits(root)])
+
+
+def workers_bytes() -> float:
+    """What all the workers together may add."""
+    return WORKERS_SHARE * max(total_bytes() - psutil.Process().memory_info().rss, 0)

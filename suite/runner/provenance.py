@@ -1,9 +1,7 @@
 """Where a run took place: libraries, machine and commit."""
 
 import contextlib
-import hashlib
 import importlib.metadata
-import json
 import os
 import platform
 import re
@@ -15,12 +13,11 @@ from typing import Any
 import psutil
 
 from suite import git
+from suite.worker.audit import digest
 
 LIBRARIES = ("clfbench", "numpy", "pandas", "scikit-learn", "scipy")
 
-
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()[:20]
+type Machine = dict[str, Any]
 
 
 def versions(further: Iterable[str] = ()) -> dict[str, str]:
@@ -32,7 +29,7 @@ def versions(further: Iterable[str] = ()) -> dict[str, str]:
 
 
 @cache
-def machine() -> dict[str, Any]:
+def machine() -> Machine:
     """The hardware, under an `id` that like machines share."""
     cpuinfo = Path("/proc/cpuinfo")
     models = re.findall(r"(?m)^(?:model name|CPU part)\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else []

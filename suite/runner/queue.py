@@ -11,11 +11,13 @@ BATCH_SECONDS = 0.05
 
 Batch = list[tuple[int, Trial]]
 """Trials, each with its number in the plan."""
+Record = Callable[[int, Outcome], None]
+"""Takes a trial's number and its outcome."""
 
 
 def _series(trial: Trial) -> tuple[object, ...]:
     """The same for trials that differ only in size and split."""
-    return trial.part, trial.dataset, trial.algorithm, trial.varied, trial.n_features
+    return trial.part, trial.algorithm, trial.dataset, trial.varied, trial.n_features
 
 
 def _in_order(trials: Batch) -> deque[tuple[int, Trial]]:
@@ -38,7 +40,7 @@ class Queue:
     def __init__(
         self,
         trials: Batch,
-        record: Callable[[int, Outcome], None],
+        record: Record,
         batch_seconds: float = BATCH_SECONDS,
         feed: Callable[[], Batch] | None = None,
     ):
@@ -51,17 +53,17 @@ class Queue:
         """By series, the smallest size that timed out."""
 
     def take(self) -> Batch:
-        """The next trials; none if all are taken."""
+        """The next trials, all of one algorithm; none if all are taken."""
         batch: Batch = []
         seconds = 0.0
         while self._waiting or (not batch and self._refill()):
             number, trial = self._waiting[0]
             size = self._timed_out.get(_series(trial))
             if size is not None and trial.n_samples >= size:
-                self._record(number, Outcome({"status": "skipped", "reason": f"it timed out at {size:,} rows"}))
+                self._record(number, Outcome("skipped", f"it timed out at {size:,} rows"))
             else:
                 seconds += trial.cost * self._pace.get(trial.recipe, float("inf"))
-                if batch and seconds > self._batch_seconds:
+                if batch and (seconds > self._batch_seconds or _series(trial)[:2] != _series(batch[0][1])[:2]):
                     break
                 batch.append((number, trial))
             self._waiting.popleft()
@@ -75,8 +77,8 @@ class Queue:
     def put_back(self, batch: Batch) -> None:
         self._waiting.extendleft(reversed(batch))
 
-    def finish(self, number: int, trial: Trial, outcome: Outcome, seconds: float) -> None:
-        self._pace[trial.recipe] = seconds / trial.cost
-        if outcome.values["status"] == "timeout":
+    def finish(self, number: int, trial: Trial, outcome: Outcome) -> None:
+        self._pace[trial.recipe] = outcome.seconds / trial.cost
+        if outcome.status == "timeout":
             self._timed_out[_series(trial)] = min(trial.n_samples, self._timed_out.get(_series(trial), trial.n_samples))
         self._record(number, outcome)

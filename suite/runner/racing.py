@@ -1,7 +1,7 @@
 """Handing out trials as races need them. What is decided, and why, is in analysis/race.py."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import chain
@@ -15,7 +15,7 @@ from suite.analysis.cases import BASELINE, Part
 from suite.analysis.ranking import preferred_metric
 from suite.results.schema import PENDING, Run, RunFacts, frame
 from suite.results.shards import Arrays, Row
-from suite.runner.queue import Batch
+from suite.runner.queue import Batch, Record
 from suite.study.plan import Plan, sweeps
 from suite.study.trial import Trial
 from suite.worker.trial import Outcome
@@ -99,7 +99,7 @@ class Races:
         self._given.update(numbers)
         return [(number, trials[number]) for number in numbers]
 
-    def finish(self, number: int, outcome: Outcome, record: Callable[[int, Outcome], None]) -> list[int]:
+    def finish(self, number: int, outcome: Outcome, record: Record) -> list[int]:
         """Records the outcome once it is due, and gives the trials that are now known not to be needed."""
         race = self._race_of.get(number)
         if race is None:

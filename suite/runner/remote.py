@@ -11,10 +11,9 @@ from distributed import WorkerPlugin, get_worker
 from distributed.comm import get_address_host
 
 from suite.runner import provenance, sources
-from suite.runner.local import Pool, spawning
+from suite.runner.pool import Pool
 from suite.runner.queue import Queue
-from suite.sides.needs import of_lines
-from suite.sides.verify import unmet
+from suite.runner.workers import Workers, this_interpreter
 from suite.worker.trial import Outcome
 
 IDLE_SECONDS = 10
@@ -33,9 +32,10 @@ class Expected:
     """The user's modules: path to hash."""
 
     def objection(self) -> str:
-        exactly = of_lines(f"{name}==={version}" for name, version in self.versions.items())
-        if problems := unmet(exactly, provenance.versions(self.versions)):
-            return "; ".join(problems.values())
+        here = provenance.versions(self.versions)
+        for name, version in self.versions.items():
+            if here.get(name) != version:
+                return f"it has {name} {here[name]}, not {version}" if name in here else f"{name} is not installed"
         if sources.own_code() != self.own_code:
             return "its copy of clfbench differs from this one"
         for path, content in self.files.items():
@@ -60,15 +60,20 @@ class WorkloadPlugin(WorkerPlugin):
         self.open = False
         for pool in list(self.idle):
             self._retire(pool)
+        if self.loaded:
+            self.workers.close()
 
     def measure(self, numbers: list[int], pools: int, cancelled: Callable[[], bool]) -> list[tuple[int, Outcome]]:
         with self.lock:
-            self.loaded = self.loaded or pickle.loads(self.workload)
+            if self.loaded is None:
+                loaded = self.loaded = pickle.loads(self.workload)
+                interpreter = this_interpreter(NANNY_VARIABLES)
+                self.workers = Workers(interpreter, loaded.recipes, loaded.threads, loaded.limits.seconds)
             if self.idle:
                 pool, timer = self.idle.popitem()
                 timer.cancel()
             else:
-                pool = Pool(spawning(self.loaded, NANNY_VARIABLES), 1, self.loaded.memory_bytes(pools))
+                pool = Pool(self.loaded, self.workers, 1, self.loaded.memory_bytes(pools))
 
         def tick() -> None:
             if not self.open or cancelled():
@@ -90,11 +95,13 @@ class WorkloadPlugin(WorkerPlugin):
         with self.lock:
             if self.idle.pop(pool, None):
                 pool.close()
+            if self.loaded and not self.idle:
+                self.workers.close()
 
 
 def measure(
     plugin_name: str, numbers: list[int], threads_by_host: dict[str, int]
-) -> tuple[str, dict[str, Any], list[tuple[int, Outcome]]]:
+) -> tuple[str, provenance.Machine, list[tuple[int, Outcome]]]:
     """Why this worker is refused, if it is; its machine; and the outcomes. A host's threads share its memory."""
     worker = get_worker()
     plugin: Any = worker.plugins[plugin_name]

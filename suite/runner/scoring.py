@@ -5,12 +5,11 @@ from dataclasses import replace
 from functools import cache
 
 from suite.results.schema import RunFacts
-from suite.results.scores import OTHER_ROWS, Arrays, in_metric, with_built_in_scores, with_scores
+from suite.results.scores import OTHER_ROWS, Arrays, in_metric, with_scores
 from suite.results.shards import Row
 from suite.study.plan import Plan
 from suite.study.trial import Trial
-from suite.worker.metrics import Metric, metric_of
-from suite.worker.recipe import Recipe
+from suite.worker.metrics import metric_of
 from suite.worker.scorers import Scorer
 
 
@@ -32,18 +31,10 @@ def settings_keys(plan: Plan) -> list[str]:
     ]
 
 
-def code_of(metric: str | Metric) -> Recipe | None:
-    """A metric's function as a recipe, for finding the modules that it needs. None for clfbench's own."""
-    if isinstance(metric, Metric) and isinstance(scorer := metric.compute, Scorer):
-        return Recipe(scorer.function, scorer.params, folder=scorer.folder)
-    return None
-
-
 def finished_row(row: Row, arrays: Arrays, plan: Plan, facts: RunFacts) -> Row:
-    """A row that was just measured, with all the scores. A side that is an older clfbench gives fewer."""
+    """A row that was just measured, with all the scores."""
     if row["status"] != "ok":
         return row
-    row = with_built_in_scores(row, arrays, facts.datasets[row["dataset"]])
     return _with_further(row, arrays, plan, facts) | {"measured_by": facts.identity(facts.parts[row["part"]].metric)}
 
 

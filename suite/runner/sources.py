@@ -17,11 +17,13 @@ from typing import Any
 
 import cloudpickle
 
-from suite.runner.provenance import digest
 from suite.worker import audit
-from suite.worker.audit import hash_of
+from suite.worker.audit import digest, hash_of
 from suite.worker.errors import InputError
+from suite.worker.metrics import Metric
 from suite.worker.recipe import Recipe, named_modules
+from suite.worker.scorers import Scorer
+from suite.worker.work import Code
 
 OURS = {"suite", "sklearn", "numpy", "scipy", "pandas"}
 """Packages whose versions or code every row's key covers anyway, as it does Python's own."""
@@ -55,7 +57,20 @@ def foreign_modules(recipe: Recipe) -> set[str]:
 
 def is_users(recipe: Recipe) -> bool:
     """Whether it runs code other than Python's and that of the packages in OURS."""
-    return bool(recipe.saved or foreign_modules(recipe))
+    return code_of(recipe) is not None
+
+
+def code_of(recipe: Recipe) -> Code | None:
+    """None for a recipe that runs only Python's code and that of the packages in OURS."""
+    modules = foreign_modules(recipe)
+    return Code(frozenset(modules), recipe.folder, recipe.saved) if modules or recipe.saved else None
+
+
+def recipe_of(metric: str | Metric) -> Recipe | None:
+    """A metric's function as a recipe, for finding the modules that it needs. None for clfbench's own."""
+    if isinstance(metric, Metric) and isinstance(scorer := metric.compute, Scorer):
+        return Recipe(scorer.spec.function, scorer.spec.params, folder=scorer.folder)
+    return None
 
 
 def recipe_digest(recipe: Recipe) -> str:

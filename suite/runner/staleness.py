@@ -15,13 +15,13 @@ from uuid import uuid4
 import numpy as np
 
 from suite.results.shards import Arrays, Row
-from suite.runner import provenance, sources
+from suite.runner import sources
 from suite.runner.chosen import with_choice
 from suite.runner.queue import Batch
 from suite.runner.store import Store
 from suite.study.plan import Plan
 from suite.study.trial import Trial
-from suite.worker.audit import UNSTEADY, Opened, hash_of
+from suite.worker.audit import UNSTEADY, Opened, digest, hash_of
 from suite.worker.errors import InputError
 from suite.worker.trial import Outcome
 
@@ -51,19 +51,20 @@ class Inputs:
         self.packages: set[str] = set()
         """What the modules behind this run's rows imported."""
 
-    def note(self, number: int, row: Row) -> None:
-        """Replaces the `opened` of a new row with its `inputs`."""
-        trial, opened = self._plan.trials[number], row.pop("opened", None)
+    def note(self, number: int, opened: Opened | None) -> Row:
+        """Records what a trial's worker has read. Gives the `inputs` of its row, if it runs the user's code."""
+        trial = self._plan.trials[number]
         if opened is None or not self._is_users(trial.recipe):
-            return
+            return {}
         opened = self._relative(opened)
         record = opened._asdict() | {"generation": self._generations[trial.part, trial.algorithm]}
-        row["inputs"] = key = provenance.digest(record)
+        key = digest(record)
         self.packages.update(opened.packages)
         if key not in self._records:
             self._require_same_code(opened.files)
             self._records[key] = record
             self._store.add((record | {"key": key}, {}))
+        return {"inputs": key}
 
     def stale(self, saved: dict[int, Row], measure: MeasureAgain) -> set[int]:
         """Of saved rows, by their trials' numbers, those that must be measured again."""
@@ -72,7 +73,7 @@ class Inputs:
         for number, row in saved.items():
             if self._is_users(trials[number].recipe):
                 record = self._records.get(row.get("inputs", ""))
-                if row["status"] != "ok" or record is None or self._changed(record) & set(record["own"]):
+                if row["status"] != "ok" or record is None or self._has_changed(record):
                     stale.add(number)
                 else:
                     groups[trials[number].part, trials[number].algorithm, record["generation"]].append(number)
@@ -87,32 +88,19 @@ class Inputs:
     def _refuted(self, groups: list[list[int]], saved: dict[int, Row], measure: MeasureAgain) -> set[int]:
         """Measures each group's cheapest row, its probe, again, and gives the rows that this shows to be stale."""
         by_probe = {min(group, key=lambda number: _cost(saved[number])): group for group in groups}
-        records = {number: self._records[saved[number]["inputs"]] for group in groups for number in group}
-        changed = {number: self._changed(record) for number, record in records.items()}
 
         def measure_again(numbers: list[int]) -> dict[int, Outcome]:
             return measure([(number, self._without_search(number, saved)) for number in numbers])
 
-        # A changed file that a worker read for another estimator may be this one's too. Measuring it in a worker of
-        # its own shows which files it needs.
-        alone = [probe for probe, group in by_probe.items() if any(changed[number] for number in group)]
-        outcomes = measure_again([probe for probe in by_probe if probe not in alone])
-        for probe in alone:
-            outcomes |= measure_again([probe])
-
         refuted: set[int] = set()
-        for probe, group in by_probe.items():
-            outcome = outcomes[probe]
-            if outcome.values["status"] != "ok":
+        for probe, outcome in measure_again(list(by_probe)).items():
+            group, known = by_probe[probe], self._records[saved[probe]["inputs"]]["files"]
+            # It fails, or now reads a file that it did not.
+            if outcome.status != "ok" or not outcome.opened or self._relative(outcome.opened).files.keys() - known:
                 refuted.update(group)
                 continue
-            opened = self._relative(outcome.values["opened"])
-            needed = set(opened.files if probe in alone else opened.own)
-            refuted.update(number for number in group if changed[number] & needed)
-            if not needed <= records[probe]["files"].keys():  # It now reads a file that it did not.
-                refuted.update(group)
             moved = _distance(self._store.arrays[saved[probe]["key"]], outcome.arrays)
-            if moved > ROUNDING and not refuted.issuperset(group):
+            if moved > ROUNDING:
                 # An estimator that no seed reaches never answers twice alike, and must still be able to resume.
                 spread = _distance(outcome.arrays, measure_again([probe])[probe].arrays)
                 if np.isinf(spread) or moved > RANDOM_SPREAD * spread:
@@ -127,15 +115,14 @@ class Inputs:
             trial = replace(trial, recipe=with_choice(trial.recipe, chosen, trial.varied))
         return replace(trial.settled(saved[number]), settings=replace(trial.settings, extras=()))
 
-    def _changed(self, record: Row) -> set[str]:
-        """The record's files that are now different."""
-        return {name for name, found in record["files"].items() if self._hash_now(name) != found}
+    def _has_changed(self, record: Row) -> bool:
+        return any(self._hash_now(name) != found for name, found in record["files"].items())
 
     def _relative(self, opened: Opened) -> Opened:
         """With paths from the study's folder, so that a copy of a project is judged by its own files."""
         prefix = f"{self._folder}/"
         files = {path.removeprefix(prefix): found for path, found in sorted(opened.files.items())}
-        return Opened(files, [path.removeprefix(prefix) for path in opened.own], opened.packages)
+        return Opened(files, opened.packages)
 
     def _require_same_code(self, files: dict[str, str]) -> None:
         """A worker on another machine may have another copy of a module. An edit during the run is no such case."""

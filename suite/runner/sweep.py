@@ -6,43 +6,42 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import msgspec
 from joblib import cpu_count
 
-from suite.results.schema import PENDING, Run, RunFacts
-from suite.results.shards import Row
+from suite.results.schema import PENDING, Row, Run, RunFacts
 from suite.runner import provenance, scoring, sources
 from suite.runner.chosen import with_chosen_params
-from suite.runner.local import Local, Workload
+from suite.runner.pool import Local, Workload
 from suite.runner.process import Limits
 from suite.runner.progress import Progress
-from suite.runner.queue import Batch
+from suite.runner.queue import Batch, Record
 from suite.runner.staleness import Inputs
 from suite.runner.store import Store, open_store
 from suite.study.plan import Plan, sweeps
 from suite.study.spec import Study
 from suite.study.trial import Trial, as_json
+from suite.worker.audit import digest
 from suite.worker.recipe import Recipe
 from suite.worker.trial import Outcome
-
-if TYPE_CHECKING:
-    from suite.runner.racing import Races
+lazy from suite.runner.cluster import connect
+lazy from suite.runner.racing import Races
 
 
 class Executor(Protocol):
     """What measures trials: this machine's processes, a Dask cluster, or one side of a check."""
 
     @property
-    def machines(self) -> dict[str, dict[str, Any]]: ...
+    def machines(self) -> dict[str, provenance.Machine]: ...
 
     @property
     def workers(self) -> int: ...
 
     def versions(self, recipes: set[Recipe]) -> dict[str, str]: ...
 
-    def run(self, workload: Workload, record: Callable[[int, Outcome], None], tick: Callable[[], None]) -> None:
+    def run(self, workload: Workload, record: Record, tick: Callable[[], None]) -> None:
         """Calls `record` with each trial's number and outcome, and `tick` several times a second."""
 
 
@@ -63,8 +62,6 @@ def sweep(
     if scheduler is None:
         local = Local(workers or max(cpu_count() // plan.study.threads, 1))
         return sweep_on(plan, out, local, progress, may_race=True)
-
-    from suite.runner.cluster import connect
 
     with connect(scheduler) as cluster:
         return sweep_on(plan, out, cluster, progress, may_race=True)
@@ -124,7 +121,7 @@ class _Recorder:
             self._record(number, outcome)
             return
         for not_needed in self.races.finish(number, outcome, self._record):
-            self._progress.count(self.plan.trials[not_needed], Outcome({"status": "skipped"}))
+            self._progress.count(self.plan.trials[not_needed], Outcome("skipped"))
 
     def tick(self) -> None:
         self.store.tick()
@@ -132,9 +129,9 @@ class _Recorder:
             self.show_progress(self._progress)
 
     def _record(self, number: int, outcome: Outcome) -> None:
-        measured = self.rows[number] | {"reason": ""} | outcome.values
+        measured = self.rows[number] | {"status": outcome.status, "reason": outcome.reason} | outcome.values
         row = scoring.finished_row(measured, outcome.arrays, self.plan, self.facts)
-        self.inputs.note(number, row)
+        row |= self.inputs.note(number, outcome.opened)
         self.rows[number] = row
         self.store.add((row, outcome.arrays))
         self._progress.count(self.plan.trials[number], outcome)
@@ -161,9 +158,6 @@ def _starting_rows(plan: Plan, facts: RunFacts, store: Store, inputs: Inputs, ex
 def _races(plan: Plan, rows: list[Row], facts: RunFacts, store: Store) -> Races | None:
     if not any(each.race for each in sweeps(plan.study).values()):
         return None
-
-    from suite.runner.racing import Races  # only here, since it imports pandas and all of the analysis
-
     return Races(plan, rows, facts, store.arrays)
 
 
@@ -230,19 +224,19 @@ def _facts(plan: Plan, executor: Executor) -> RunFacts:
 
 def _keys(plan: Plan) -> list[str]:
     """A digest, per trial, of everything that its row depends on but the machine."""
-    shared = provenance.digest(sources.own_code(), provenance.versions(), plan.study.threads)
+    shared = digest(sources.own_code(), provenance.versions(), plan.study.threads)
     code = cache(sources.recipe_digest)
     data = {
         name: (dataset.facts.checksum, dataset.facts.positive, getattr(dataset, "outliers", None))
         for name, dataset in plan.datasets.items()
     }
     own_keys = [
-        provenance.digest(shared, code(trial.recipe), data[trial.dataset], trial.row(), repr(trial.cut), settings)
+        digest(shared, code(trial.recipe), data[trial.dataset], trial.row(), repr(trial.cut), settings)
         for trial, settings in zip(plan.trials, scoring.settings_keys(plan), strict=True)
     ]
     keys = list(own_keys)
     for number, search in plan.searches.items():
-        keys[number] = provenance.digest(own_keys[number], own_keys[search])
+        keys[number] = digest(own_keys[number], own_keys[search])
     return keys
 
 

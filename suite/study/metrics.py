@@ -9,11 +9,12 @@ import msgspec
 import numpy as np
 
 from suite.results import custom_metric
-from suite.results.custom_metric import CustomMetric, MetricSpec
+from suite.results.custom_metric import CustomMetric
 from suite.results.schema import DatasetFacts
 from suite.study.spec import Study, Sweep
 from suite.worker.errors import InputError, unknown
 from suite.worker.metrics import METRICS, VARIANTS, Metric, column_of
+from suite.worker.scorers import MetricSpec, keys_of, require_known
 
 
 def with_own_metrics(keys: dict[str, Any]) -> dict[str, Any]:
@@ -45,10 +46,10 @@ def _checked(name: str, given: Any) -> dict[str, Any]:
         raise InputError(f"[metric.{name}]: a metric's name is a letter, and then letters, digits and underscores.")
     if name in custom_metric.TAKEN:
         raise InputError(f"[metric.{name}]: clfbench uses that name already. Choose another.")
-    keys = custom_metric.keys_of(given)
+    keys = keys_of(given)
     for key in keys:
-        if key not in MetricSpec.__struct_fields__:
-            raise InputError(f"[metric.{name}]: {unknown('key', key, MetricSpec.__struct_fields__)}")
+        if key not in MetricSpec.__dataclass_fields__:
+            raise InputError(f"[metric.{name}]: {unknown('key', key, MetricSpec.__dataclass_fields__)}")
     try:
         msgspec.convert(keys, MetricSpec)
     except msgspec.ValidationError as error:
@@ -60,10 +61,10 @@ def named_metrics(study: Study) -> list[str]:
     """The columns of all the metrics that the study defines, ranks by or gives a tolerance. Refuses an unknown name."""
     ranking = [column_of(sweep.metric) for sweep in (study, *study.part.values()) if sweep.metric is not None]
     for name in ranking:
-        custom_metric.require_known(name, study.own_metrics)
+        require_known(name, study.own_metrics)
     for name in study.check.named_metrics:
         try:
-            custom_metric.require_known(name, study.own_metrics)
+            require_known(name, study.own_metrics)
         except InputError as error:
             raise InputError(f"[check]: {error}") from None
     return list(dict.fromkeys([*ranking, *study.own_metrics, *study.check.named_metrics]))

@@ -18,7 +18,7 @@ from suite.results.custom_metric import CustomMetric
 from suite.results.schema import COLUMNS, MAIN, DatasetFacts, PartFacts
 from suite.study.catalogue import DATASETS, open_all, open_dataset
 from suite.study.metrics import custom_metrics, metric_for, try_out_all
-from suite.study.recipes import recipes, untuned
+from suite.study.recipes import recipes, require_buildable, untuned
 from suite.study.searches import with_searches
 from suite.study.spec import Study, Sweep
 from suite.study.trial import Trial, as_json, size_of
@@ -89,20 +89,21 @@ def dataset_facts(study: Study, names: Iterable[str]) -> dict[str, DatasetFacts]
     return facts
 
 
-def make_plan(
-    study: Study,
-    datasets: dict[str, Dataset] | None = None,
-    imports: bool = True,
-    metrics: dict[str, CustomMetric] | None = None,
-) -> Plan:
-    """Reads the data and builds every estimator, so that any mistake is refused here.
+def open_study(study: Study) -> Plan:
+    """Builds every estimator, reads the data and makes the plan, so that any mistake is refused before a fit."""
+    metrics = custom_metrics(study)
+    require_buildable(study)
+    return make_plan(study, open_datasets(study), metrics)
 
-    Without `imports`, the user's own estimators are left for the processes that run them to import.
-    """
-    metrics = custom_metrics(study) if metrics is None else metrics
+
+def make_plan(
+    study: Study, datasets: dict[str, Dataset] | None = None, metrics: dict[str, CustomMetric] | None = None
+) -> Plan:
+    """The trials of a study on datasets that are open. Nothing is imported, read or fitted."""
+    if datasets is None or metrics is None:
+        return open_study(study)
     parts = sweeps(study)
-    algorithms = {part: _recipes(sweep, study, imports) for part, sweep in parts.items()}
-    datasets = datasets or open_datasets(study)
+    algorithms = {part: _recipes(sweep, study) for part, sweep in parts.items()}
     chosen = {part: {name: datasets[name] for name in dataset_names(sweep, study)} for part, sweep in parts.items()}
     _require_size(sum(_most_trials(parts[part], chosen[part], len(algorithms[part])) for part in parts))
     try_out_all(metrics, {name: dataset.facts for name, dataset in datasets.items()})
@@ -146,7 +147,7 @@ Recipes = list[tuple[str, dict[str, Any], Recipe]]
 """Each algorithm's name, with the varied values and the recipe of one point of its validation curve."""
 
 
-def _recipes(sweep: Sweep, study: Study, imports: bool) -> Recipes:
+def _recipes(sweep: Sweep, study: Study) -> Recipes:
     for published in sweep.published:
         for score in published.scores:
             if score not in COLUMNS:
@@ -158,7 +159,7 @@ def _recipes(sweep: Sweep, study: Study, imports: bool) -> Recipes:
         _require_size(size_of([spec.vary]))
     found: Recipes = []
     for name in sweep.names:
-        found += [(name, varied, recipe) for varied, recipe in recipes(name, sweep, study.folder, imports)]
+        found += [(name, varied, recipe) for varied, recipe in recipes(name, sweep, study.folder)]
     for name, _, recipe in found:
         if (tried := min(size_of(recipe.grid), recipe.budget or math.inf)) > MOST_TRIALS:
             raise InputError(f"The search for {name} has {tried:,} candidates, past {MOST_TRIALS:,}. Set a budget.")

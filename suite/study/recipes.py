@@ -1,24 +1,24 @@
 """From [algorithm.NAME] to recipes that are known to build."""
 
 import itertools
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sklearn import config_context
 from sklearn.base import RegressorMixin
 
-from suite.study.spec import AlgorithmSpec, Sweep
+from suite.study.spec import AlgorithmSpec, Study, Sweep
 from suite.worker.algorithms.catalogue import ALGORITHMS
 from suite.worker.errors import InputError, unknown
 from suite.worker.recipe import Recipe, as_argument, build, named_modules
 
 
-def recipes(name: str, sweep: Sweep, folder: str, imports: bool = True) -> Iterator[tuple[dict[str, Any], Recipe]]:
-    """Each point of the algorithm's validation curve with its recipe; one empty point if nothing is varied.
-
-    Without `imports`, an estimator that the study names by its module is taken on trust, and not imported here.
-    """
+def recipes(name: str, sweep: Sweep, folder: str) -> Iterator[tuple[dict[str, Any], Recipe]]:
+    """Each point of the algorithm's validation curve with its recipe; one empty point if nothing is varied."""
     spec = sweep.algorithm.get(name, AlgorithmSpec())
     if spec.saved:
         file = Path(folder, Path(spec.saved).expanduser())
@@ -32,8 +32,6 @@ def recipes(name: str, sweep: Sweep, folder: str, imports: bool = True) -> Itera
     if isinstance(estimator, str) and estimator not in ALGORITHMS and not set(estimator) & set(":."):
         raise unknown("estimator", estimator, ["module:name", *ALGORITHMS])
     recipe = _with_grid(Recipe(estimator, spec.params, folder=folder), spec, sweep)
-    if imports or not named_modules(replace(recipe, grid=[*recipe.grid, spec.vary])):
-        _try_out(name, recipe, [*recipe.grid, spec.vary])
     for values in itertools.product(*spec.vary.values()):
         varied = dict(zip(spec.vary, values, strict=True))
         yield varied, replace(recipe, params=recipe.params | varied)
@@ -72,6 +70,34 @@ def _with_grid(recipe: Recipe, spec: AlgorithmSpec, sweep: Sweep) -> Recipe:
         left_open = {name: values for name, values in recipe.builtin.grid.items() if name not in spec.params}
         return replace(recipe, grid=[left_open] if left_open else [], budget=budget or recipe.builtin.budget)
     return recipe
+
+
+def require_buildable(study: Study, imports: bool = True) -> None:
+    """Builds every estimator, so that a mistake is refused before any data is read.
+
+    Without `imports`, an estimator that the study names by its module is left to the processes that run it.
+    """
+    for sweep in (study, *study.part.values()):
+        for name in sweep.names:
+            spec = sweep.algorithm.get(name, AlgorithmSpec())
+            _, recipe = next(recipes(name, sweep, study.folder))
+            recipe, grids = replace(recipe, params=spec.params), [*recipe.grid, spec.vary]
+            if not recipe.saved and (imports or not named_modules(replace(recipe, grid=grids))):
+                with _keeping_settings():
+                    _try_out(name, recipe, grids)
+
+
+@contextmanager
+def _keeping_settings() -> Iterator[None]:
+    """What one estimator's module sets on import must not reach the others' workers, or the preparing of the data."""
+    variables = dict(os.environ)
+    try:
+        with config_context():
+            yield
+    finally:
+        if dict(os.environ) != variables:
+            os.environ.clear()
+            os.environ.update(variables)
 
 
 def _try_out(name: str, recipe: Recipe, grids: list[dict[str, list[Any]]]) -> None:

@@ -6,11 +6,11 @@ from msgspec import Meta, Struct, field
 
 from suite.datasets.dataset import View
 from suite.datasets.spec import DatasetSpec
-from suite.results.custom_metric import MetricSpec
 from suite.results.schema import Published
 from suite.study.tolerances import Tolerances
 from suite.worker.algorithms.catalogue import ALGORITHMS
 from suite.worker.metrics import column_of
+from suite.worker.scorers import MetricSpec
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]

@@ -11,6 +11,7 @@ from suite.results.schema import Case
 from suite.worker.algorithms.catalogue import Algorithm
 from suite.worker.recipe import Recipe
 from suite.worker.trial import Settings
+from suite.worker.tuning import candidates
 
 _USERS_ALGORITHM = Algorithm("", "", seconds=10)
 
@@ -44,12 +45,9 @@ class Trial:
         return Case.of(self.row())
 
     def choice(self, row: dict[str, Any]) -> dict[str, Any]:
-        """The parameters that its search chose, given its row. A side that is an older clfbench gives only JSON."""
-        if "best_place" not in row:
-            return json.loads(row.get("best_params", "{}"))
-
-        from suite.worker.tuning import candidates
-
+        """The parameters that its search chose, given its row. Empty without a search."""
+        if not self.recipe.grid:
+            return {}
         return candidates(self.recipe, self.cut.design.seed_of(self.split))[row["best_place"]]
 
     def settled(self, row: dict[str, Any]) -> Trial:

@@ -21,7 +21,7 @@ from suite.worker.memory import added_bytes
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class BenchmarkCall:
     """One benchmark with one choice of its parameters."""
 
     benchmark: Any
@@ -37,10 +37,14 @@ class Measurement:
     def is_time(self) -> bool:
         return self.benchmark.type == "time"
 
+    def setting(self, name: str, default: object) -> Any:
+        """One of the attributes that tell asv how to time it."""
+        owner = getattr(self.benchmark.func, "__self__", self.benchmark.func)  # a method's instance, or a function
+        return getattr(owner, name, default)
+
     @property
     def rounds(self) -> int:
-        owner = getattr(self.benchmark.func, "__self__", self.benchmark.func)  # a method's instance, or a function
-        repeat = getattr(owner, "repeat", None)
+        repeat = self.setting("repeat", None)
         return repeat if isinstance(repeat, int) and repeat else LEAST_SAMPLES
 
     @contextlib.contextmanager
@@ -90,10 +94,10 @@ def _cache_of(benchmark: Any) -> tuple[Any, str]:
     return _caches[key][0], _caches[key][1].name
 
 
-def discover(folder: Path) -> list[Measurement]:
+def discover(folder: Path) -> list[BenchmarkCall]:
     update_sys_path(str(folder))
     found = []
     for benchmark in disc_benchmarks(str(folder)):
         for index, values in enumerate(itertools.product(*benchmark.params)):
-            found.append(Measurement(benchmark, index, dict(zip(benchmark.param_names, values, strict=True))))
+            found.append(BenchmarkCall(benchmark, index, dict(zip(benchmark.param_names, values, strict=True))))
     return found

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import pytest
 from asv_runner.benchmarks.mark import SkipNotImplemented
+from sklearn import config_context
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
@@ -22,7 +23,7 @@ from suite.runner import provenance
 from suite.study.load import study_around
 from suite.study.plan import dataset_facts
 from suite.study.spec import Study
-from suite.tracking.benchmarks import Measurement, discover
+from suite.tracking.benchmarks import BenchmarkCall, discover
 from suite.worker.metrics import METRICS
 
 TIMINGS = pytest.StashKey[list["Timing"]]()
@@ -36,15 +37,15 @@ SHOWN = ["accuracy", "f1", "auc"]
 class Timing:
     """One test: a timed benchmark on one case, and that case's other benchmarks, whose numbers are saved with it."""
 
-    timed: Measurement | None
-    others: list[Measurement]
-    values: dict[Measurement, float]
+    timed: BenchmarkCall | None
+    others: list[BenchmarkCall]
+    values: dict[BenchmarkCall, float]
     """Shared by the timings of a case, so that each number is measured once."""
     info: dict[str, Any] = field(default_factory=dict)
     """Filled in when it runs."""
 
     @property
-    def first(self) -> Measurement:
+    def first(self) -> BenchmarkCall:
         return self.timed or self.others[0]
 
     @property
@@ -61,6 +62,12 @@ class Timing:
     def test_id(self) -> str:
         return "-".join(map(str, [self.action, *self.case.values()]))
 
+    @property
+    def marks(self) -> list[pytest.MarkDecorator]:
+        """Has pytest-benchmark use the timer that asv would."""
+        timer = self.first.setting("timer", None)
+        return [pytest.mark.benchmark(timer=timer)] if timer else []
+
     def run(self, benchmark: Any) -> None:
         __tracebackhide__ = True
         case, timed = self.case, self.timed
@@ -75,12 +82,13 @@ class Timing:
         self.info.update(case, benchmark=self.first.name, settings=tracked.settings(self.first.params))
         if tracked.is_standard(self.first.name, case):
             self.info["method"] = tracked.method_of(self.first.name)
-        # Setting up limits the threads, and leaving this block gives other tests theirs back.
-        with threadpool_limits():
+        # Setting up limits the threads, and leaving this block gives other tests theirs back, and their settings.
+        with threadpool_limits(), config_context():
             try:
                 if timed:
                     with timed.set_up() as call:
-                        benchmark.pedantic(call, setup=timed.set_up_again, rounds=timed.rounds, warmup_rounds=1)
+                        warm_ups = 1 if timed.setting("warmup_time", 1) else 0
+                        benchmark.pedantic(call, setup=timed.set_up_again, rounds=timed.rounds, warmup_rounds=warm_ups)
                 else:
                     benchmark.skipped = True  # or it would warn that its clock was not used
             except SkipNotImplemented as skip:
@@ -99,7 +107,7 @@ class Timing:
 
 def _timings(folder: Path) -> list[Timing]:
     """A case's timings are neighbours, so that they share one fitted model."""
-    by_case: dict[tuple[object, ...], list[Measurement]] = defaultdict(list)
+    by_case: dict[tuple[object, ...], list[BenchmarkCall]] = defaultdict(list)
     for one in discover(folder):
         # A search can have the same case as a plain fit, and another model.
         is_search = one.name.startswith(f"{tracked.SEARCH}.")
@@ -109,7 +117,7 @@ def _timings(folder: Path) -> list[Timing]:
     for measurements in by_case.values():
         timed = [one for one in measurements if one.is_time]
         others = [one for one in measurements if not one.is_time]
-        values: dict[Measurement, float] = {}
+        values: dict[BenchmarkCall, float] = {}
         if timed:
             timings += [Timing(one, others, values) for one in timed]
         else:
@@ -122,7 +130,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         folder = metafunc.definition.path.parents[1]
         timings = metafunc.config.stash[TIMINGS] = _timings(folder)
         metafunc.config.stash[STUDY] = study_around(folder)
-        metafunc.parametrize("timing", timings, ids=[timing.test_id for timing in timings])
+        metafunc.parametrize("timing", [pytest.param(one, id=one.test_id, marks=one.marks) for one in timings])
 
 
 def _tracked_metrics(config: pytest.Config) -> dict[str, MetricFacts]:

@@ -1,10 +1,11 @@
 """What a fitted model says about some rows, checked and put in the dataset's class numbers."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from suite.worker.metrics import METRICS, Answers, Metric, attempt, class_scores, confusion, metric_of, tally
+from suite.worker.metrics import METRICS, Answers, Metric, attempt, auc, class_scores, confusion, metric_of, tally
 from suite.worker.split import Split
 
 
@@ -25,11 +26,25 @@ def answers(
     model: Any, features: Any, labels: np.ndarray, predicted: np.ndarray, split: Split, with_scores: bool
 ) -> Answers:
     """`with_scores` also asks the model for its probabilities or decision values."""
-    scores, probabilities = None, False
-    if with_scores:
-        scores, probabilities = class_scores(model, features.copy(), split.known, split.n_classes)
-    counts = tally(labels, predicted, split.n_classes)
-    return Answers(labels, counts, split.average, scores, probabilities, predicted, split.classes)
+    said = Answers(
+        labels, tally(labels, predicted, split.n_classes), split.average, None, False, predicted, split.classes
+    )
+    if not with_scores:
+        return said
+    scores, probabilities = class_scores(model, features.copy(), split.known, split.n_classes)
+    if scores is not None and _contradict(scores, predicted):
+        return replace(said, contradictory=True)
+    return replace(said, scores=scores, probabilities=probabilities)
+
+
+def _contradict(scores: np.ndarray, predicted: np.ndarray) -> bool:
+    """Whether most predicted classes lack their row's highest score, and a threshold does not explain that.
+
+    Under a threshold, the rows that are given a class still score higher for it than the other rows do.
+    """
+    if np.mean(scores[np.arange(len(predicted)), predicted] < scores.max(axis=1)) <= 0.5:
+        return False
+    return not all(auc(predicted == each, scores[:, each]) > 0.5 for each in np.unique(predicted))
 
 
 def _answers_for(model: Any, features: Any, labels: np.ndarray, split: Split, metric: Metric) -> Answers:
@@ -44,7 +59,7 @@ def accuracy_and_score(
     return float(METRICS["accuracy"].compute(said)), attempt(metric_of(metric), said)[0]
 
 
-def scores_on(rows: str, model: Any, split: Split, metric: str | Metric) -> dict[str, Any]:
+def scores_on(rows: str, model: Any, split: Split, metric: str | Metric) -> dict[str, float | np.ndarray]:
     """The columns for the "train" or "dev" rows, and the counts from which other metrics can be computed later."""
     features, labels = (split.X_train, split.y_train) if rows == "train" else (split.X_dev, split.y_dev)
     assert labels is not None, "only a split with dev rows is asked for their scores"
@@ -59,8 +74,5 @@ def scores_on(rows: str, model: Any, split: Split, metric: str | Metric) -> dict
 
 
 def score_of(model: Any, split: Split, metric: Metric) -> float:
-    """One score on the test rows. The model is asked only for what that score needs."""
-    if not metric.needs_scores:
-        return float(metric.compute(_answers_for(model, split.X_test, split.y_test, split, metric)))
-    # Such a metric reads no predicted class, so the true ones stand in for them.
-    return float(metric.compute(answers(model, split.X_test, split.y_test, split.y_test, split, with_scores=True)))
+    """One score on the test rows."""
+    return float(metric.compute(_answers_for(model, split.X_test, split.y_test, split, metric)))

@@ -1,16 +1,15 @@
-"""In a worker: an audit hook that sees which files the user's code opens. It needs the standard library only.
+"""In a worker: an audit hook that sees which files the user's code opens.
 
 The hook may run inside a timed call, so it only notes a name and a stamp. Files are hashed between trials.
 """
 
 import contextlib
 import hashlib
+import json
 import os
 import stat
 import sys
 import sysconfig
-from collections import defaultdict
-from collections.abc import Hashable
 from functools import lru_cache
 from importlib.util import source_from_cache
 from pathlib import Path
@@ -23,8 +22,7 @@ UNSTEADY = "changed while in use"
 
 _EVENTS = frozenset({"open", "import", "ctypes.dlopen"})
 _WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-_COVERED_BY_KEY = ("/site-packages/", "/dist-packages/", "/clfbench-tables-")
-"""Parts of paths. The last is the folder of data/stored.py, which has another name in every run."""
+_COVERED_BY_KEY = ("/site-packages/", "/dist-packages/")
 
 Stamp = tuple[int, int, int] | None
 
@@ -33,9 +31,7 @@ class Opened(NamedTuple):
     """What a trial may depend on."""
 
     files: dict[str, str]
-    """Path to hash, of all that its worker has read. A module is read once, whichever estimators use it."""
-    own: list[str]
-    """Those that were opened while the worker was busy with this trial's estimator."""
+    """Path to hash, of all that its worker has read."""
     packages: list[str]
     """What the user's modules imported."""
 
@@ -47,6 +43,10 @@ def _stamp(path: str) -> Stamp:
     except (OSError, ValueError):
         return None
     return (status.st_ino, status.st_size, status.st_ctime_ns) if stat.S_ISREG(status.st_mode) else None
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()[:20]
 
 
 def hash_of(path: str | Path) -> str:
@@ -76,7 +76,6 @@ class Audit:
         self._hashes: dict[str, str] = {}
         self._written: set[str] = set()
         self._recent: set[str] = set()
-        self._own: dict[Hashable, set[str]] = defaultdict(set)
         self._packages: set[str] = set()
 
     def start(self) -> None:
@@ -113,8 +112,8 @@ class Audit:
         if self._stamps.setdefault(path, now) != now:
             self._hashes[path] = UNSTEADY
 
-    def settle(self, estimator: Hashable) -> Opened:
-        """Assigns to an estimator the files opened since the last call, and gives all that it may depend on."""
+    def settle(self) -> Opened:
+        """Hashes the files opened since the last call, and gives all that this process may depend on."""
         recent, self._recent = self._recent, set()
         for path in recent - self._written:
             stamp = self._stamps[path]
@@ -124,6 +123,5 @@ class Audit:
                 found = hash_of(path)
                 self._hashes[path] = found if _stamp(path) == stamp else UNSTEADY
         self._recent -= recent  # Hashing opened them again.
-        self._own[estimator] |= recent
         files = {path: found for path, found in self._hashes.items() if path not in self._written}
-        return Opened(files, sorted(self._own[estimator] & files.keys()), sorted(self._packages))
+        return Opened(files, sorted(self._packages))

@@ -1,19 +1,39 @@
-"""The loop of a child process. It needs the standard library only, so any environment can run it as a script."""
+"""A child process's side of the protocol: it makes the calls that its parent sends, and can copy itself."""
 
 import gc
 import multiprocessing
 import os
 import pickle
 import signal
+import socket
 import sys
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 LONGEST_REASON = 500
 TICK = 0.05
 """Seconds between looks at a busy child."""
+
+Send = Callable[[Any], None]
+
+
+class Request(NamedTuple):
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    streams: bool
+    """Whether the function takes a `Send` first, with which it sends items before it returns."""
+
+
+class Reply(NamedTuple):
+    kind: Literal["item", "done", "raised", "ended"]
+    content: Any
+    """In that order: the item, the function's result, its error in words, or the exit code of a fork that died."""
+
+
+class ForkEnded(Exception):
+    """The fork that was making a call has died. The argument is its exit code."""
 
 
 def describe(error: BaseException) -> str:
@@ -22,53 +42,75 @@ def describe(error: BaseException) -> str:
     return "".join(each if each.isprintable() else "?" for each in text[:LONGEST_REASON]).removesuffix(":")
 
 
-def describe_exit(code: int) -> str:
-    if code < 0:
-        return f"its process crashed: {signal.strsignal(-code)} (signal {-int(code)})"
-    return f"it ended its process with exit code {code}"
-
-
-def serve(connection: Connection) -> None:
-    """Makes each call that arrives. A streaming call gets, as its first argument, a function to send items with."""
-    while True:
-        try:
-            request = connection.recv_bytes()
-        except EOFError:
-            return
-        try:
-            function, arguments, streams = pickle.loads(request)
-            first = [lambda item: connection.send(("item", item))] if streams else []
-            connection.send(("done", function(*first, *arguments)))
-        except BaseException as error:  # noqa: BLE001
-            connection.send(("error", str(error) if type(error) is ChildProcessError else describe(error)))
-
-
-if __name__ == "__main__":
-    gc.disable()  # Imports make many objects and little garbage. Setting a worker up turns it on again.
+def main() -> None:
+    """Serves the connection whose handle is the interpreter's argument."""
+    gc.disable()  # Imports make many objects and little garbage. Every fork turns it on again.
     serve(Connection(int(sys.argv[1])))
 
 
-def _threads() -> set[str]:
-    return {task.name for task in Path("/proc/self/task").iterdir()}
+def serve(connection: Connection) -> None:
+    while True:
+        try:
+            pickled = connection.recv_bytes()
+        except EOFError:
+            return
+        try:
+            function, arguments, streams = pickle.loads(pickled)
+            if function is start_twin:
+                arguments = connection, *arguments
+            elif streams:
+                arguments = lambda item: connection.send(Reply("item", item)), *arguments
+            connection.send(Reply("done", function(*arguments)))
+        except ForkEnded as ended:
+            connection.send(Reply("ended", ended.args[0]))
+        except BaseException as error:  # noqa: BLE001
+            connection.send(Reply("raised", describe(error)))
 
 
-def leaves_forking_safe(action: Callable[[], object]) -> bool:
-    """Does something, and says whether it is known to have left no new thread running. Only Linux tells."""
-    if not Path("/proc/self/task").is_dir():
-        action()
-        return False
-    before = _threads()
-    action()
-    return _threads() <= before
+def start_twin(connection: Connection, group: int) -> None:
+    """Starts a copy of this process, which serves the connection whose handle arrives next.
+
+    The twin is no child of this process and is in a process group of its own, so stopping either leaves the other.
+    Its parent only waits, to say how it ended.
+    """
+    connection.send(Reply("item", None))  # The handle must not arrive while a plain read is under way.
+    with socket.socket(fileno=os.dup(connection.fileno())) as channel:
+        _, [handle], _, _ = socket.recv_fds(channel, 1, 1)
+    theirs = Connection(handle)
+
+    def twin() -> None:
+        theirs.send(Reply("item", os.getpid()))
+        serve(theirs)
+
+    def start_parent() -> None:
+        if not os.fork():
+            os.setpgid(0, group)
+            connection.close()
+            theirs.send(Reply("ended", in_fork(twin)))
+
+    with theirs:
+        in_fork(start_parent)
+
+
+def call_in_fork(send: Send, pickled: bytes) -> None:
+    """Makes a streaming call in a new process. Only that unpickles the call, so this one stays as it is."""
+
+    def call() -> None:
+        function, *arguments = pickle.loads(pickled)
+        function(send, *arguments)
+
+    if code := in_fork(call):
+        raise ForkEnded(code)
 
 
 def in_fork(action: Callable[[], object]) -> int:
     """Does something in a new process, and gives its exit code: 0 if the action returned, or 1 if it raised."""
-    gc.freeze()
+    gc.freeze()  # or the fork's first collection would copy the whole heap
     if pid := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     code = 1
     try:
+        gc.enable()
         action()
         code = 0
     finally:
@@ -78,30 +120,12 @@ def in_fork(action: Callable[[], object]) -> int:
         os._exit(code)
 
 
-def is_safe_before_forking(action: Callable[[], object]) -> bool:
-    """Tries something in a fork, where it can do no harm, and says whether this process could do it and still fork."""
+def leaves_forking_safe(action: Callable[[], object]) -> bool:
+    """Does something, and says whether it is known to have started no thread, which a fork would lack.
 
-    def probe() -> None:
-        if not leaves_forking_safe(action):
-            raise ChildProcessError
-
-    return in_fork(probe) == 0
-
-
-def serve_in_twin(group: int) -> None:
-    """Starts a copy of this child process, which serves the connection whose handle arrives next.
-
-    The twin is a grandchild in a process group of its own, so that stopping either leaves the other running.
+    Only Linux tells.
     """
-    ours = Connection(os.dup(int(sys.argv[1])))
-    with ours, Connection(recv_handle(ours)) as theirs:
-
-        def start_twin() -> None:
-            if not os.fork():
-                os.setpgid(0, group)
-                ours.close()
-                os.close(int(sys.argv[1]))
-                theirs.send(os.getpid())
-                serve(theirs)
-
-        in_fork(start_twin)
+    threads = Path("/proc/self/task")
+    before = set(threads.glob("*"))
+    action()
+    return threads.is_dir() and set(threads.glob("*")) <= before

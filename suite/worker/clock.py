@@ -1,34 +1,84 @@
-"""The time and the memory of a fit or a prediction, from one call wherever that gives both without bias.
-
-Reading a call's peak memory first empties the heap, and the call then pays to get its pages back. A long call does not
-notice. A short one is made twice: once for its time, and once for its memory.
-"""
+"""Warming an estimator up and timing its calls, for a run, the check, asv and pytest-benchmark alike."""
 
 import contextlib
-import gc
-import math
+import os
 import resource
-import time
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from time import perf_counter, process_time, thread_time
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import median_low
+from time import perf_counter, process_time, sleep, thread_time
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
-from suite.worker.memory import added_bytes, children_usage, refill_heap
+import numpy as np
 
-LONG_SECONDS = 0.01
-SECONDS_PER_BYTE = 0.02 / 1e6
-"""A long call also lasts this long for each byte that it adds, about 50 times what the page faults take."""
-MOST_KEPT_BYTES = 64 * 2**20
-"""glibc keeps about this much freed memory at most, so a call pays for any more whether or not the heap was emptied."""
-GROWTH = 8
-"""After a short call, one on up to this many times the data is expected to be short too."""
+from suite.worker.memory import added_bytes, children_usage
+from suite.worker.model import model_for, seed_globals
+from suite.worker.prefitted import uses_earlier_fit
+from suite.worker.recipe import Params, Recipe, parameters
+from suite.worker.split import Split
+
+WARM_UP_ROWS = 20
+"""A warm-up fits this many training rows of each class, which load the same code as all of them."""
+WARM_UP_TEST_ROWS = 2000
+WARM_UP_ROUNDS = {"n_estimators": 2, "max_iter": 2}
+"""A built-in algorithm has run all its code after this many trees or iterations."""
+LATENCY_CALLS = 5
+LATENCY_SECONDS = 0.003
+"""Only quick calls are noisy, so no further row is predicted once they have taken this long together."""
 OTHER_THREADS_SECONDS = 2e-4
 OTHER_THREADS_SHARE = 0.05
 """Other threads' CPU time within these two is a library's housekeeping."""
 
 Call = Callable[[], Any]
+SignOfLife = Callable[[], None]
+"""Called between the steps of a trial, so that a time limit can apply to each."""
+
+
+def do_nothing() -> None:
+    pass
+
+
+class _Reading(NamedTuple):
+    queued: float
+    blocks: int
+    wall: float
+    cpu: float
+
+
+class Clock:
+    """A timer like `time.perf_counter`, which counts the seconds that code would take with the machine to itself.
+
+    Between two readings, that is the thread's CPU time if it never slept or waited. Otherwise it is the wall time less
+    the time spent queued for a core, which counts sleeps, other threads and child processes.
+    """
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._last: _Reading | None = None
+
+    def __call__(self) -> float:
+        # The slow readings come between the quick ones that end one span and those that begin the next.
+        cpu, wall = thread_time(), perf_counter()
+        queued, blocks = _queued(), resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+        if last := self._last:
+            cpu, wall = cpu - last.cpu, wall - last.wall
+            never_waited = 0 < last.blocks == blocks  # The count stays 0 on a system that keeps none.
+            self._seconds += cpu if never_waited else min(wall, max(cpu, wall - (queued - last.queued)))
+        self._last = _Reading(queued, blocks, perf_counter(), thread_time())
+        return self._seconds
+
+
+timer = Clock()
+
+
+def _queued() -> float:
+    """Seconds that this thread has spent waiting for a core, where the system tells."""
+    with contextlib.suppress(OSError), open("/proc/thread-self/schedstat", "rb", buffering=0) as file:  # noqa: PTH123
+        return int(os.read(file.fileno(), 100).split()[1]) / 1e9
+    return 0
 
 
 @dataclass(frozen=True)
@@ -40,98 +90,85 @@ class Timed:
 
 
 def timed(call: Call) -> Timed:
-    children = children_usage()
-    others = process_time() - thread_time()
-    start = perf_counter()
+    children, others, clock = children_usage(), process_time() - thread_time(), Clock()
+    clock()
     result = call()
-    seconds = perf_counter() - start
+    seconds = clock()
     others = process_time() - thread_time() - others
     threaded = others > OTHER_THREADS_SECONDS + OTHER_THREADS_SHARE * seconds
     return Timed(result, seconds, threaded or children_usage() != children)
 
 
-def is_long(seconds: float, memory_bytes: float) -> bool:
-    """Whether reading the memory around a call leaves its time as it was."""
-    refilled = 0 if math.isnan(memory_bytes) else min(memory_bytes, MOST_KEPT_BYTES)
-    return seconds >= max(LONG_SECONDS, refilled * SECONDS_PER_BYTE)
+def timed_with_memory(call: Call) -> tuple[Timed, float]:
+    """With the bytes that the call adds. Reading those empties the heap first, which slows a short call."""
+    made: list[Timed] = []
+    memory = added_bytes(lambda: made.append(timed(call)))
+    return made[0] if made else timed(call), memory
 
 
-@dataclass
-class Expectation:
-    """Which of an algorithm's fits, or predictions, are likely to be short. A wrong guess costs one more call."""
-
-    short_up_to: int = 0
-    """A call on at most this many cells of data is expected to be short."""
-    bytes_per_cell: float = 0
+def fit_call(model: Any, split: Split) -> Call:
+    """Exactly one `fit`, on copies, since an estimator may write to its input."""
+    seed_globals(split.seed)
+    return partial(model.fit, split.X_train.copy(), split.y_fit.copy())
 
 
-class Meter:
-    """Measures one fit or prediction. Without an expectation it measures only the time."""
-
-    def __init__(self, prepare: Callable[[], Call], cells: int, expectation: Expectation | None) -> None:
-        self._prepare, self._cells, self._expectation = prepare, cells, expectation
-        self.seconds = math.nan
-        self.parallel = False
-        self._memory_bytes: float | None = None
-        self._is_biased = False
-        """Whether reading the memory may have slowed the timed call."""
-
-    def call(self) -> Any:
-        """Makes the call and gives its result. If it is expected to be long, the memory is read around it."""
-        call = self._prepare()
-        made: list[Timed] = []
-        if self._expectation and self._cells > self._expectation.short_up_to:
-            self._memory_bytes = added_bytes(lambda: made.append(timed(call)))
-        elif self._expectation:
-            refill_heap(int(min(self._expectation.bytes_per_cell * self._cells, MOST_KEPT_BYTES)))
-        self._is_biased = bool(made) and not is_long(made[0].seconds, self._memory_bytes or 0)
-        done = made.pop() if made else timed(call)
-        self.seconds, self.parallel = done.seconds, done.parallel
-        return done.result
-
-    def time_again_if_biased(self) -> None:
-        if self._is_biased:
-            self.seconds = timed(self._prepare()).seconds
-
-    def memory(self) -> float:
-        """The bytes that the call adds, from a call of their own unless they are known."""
-        assert self._expectation, "only a meter with an expectation reads memory"
-        if self._memory_bytes is None:
-            self._memory_bytes = added_bytes(self._prepare())
-        self._expectation.short_up_to = 0 if is_long(self.seconds, self._memory_bytes) else GROWTH * self._cells
-        self._expectation.bytes_per_cell = 0 if math.isnan(self._memory_bytes) else self._memory_bytes / self._cells
-        return self._memory_bytes
+def predict_call(model: Any, split: Split) -> Call:
+    return partial(model.predict, split.X_test.copy())
 
 
-def others_seconds() -> float:
-    """CPU time of other threads and of ended child processes."""
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() - time.thread_time() + children.ru_utime + children.ru_stime
+def one_row_call(model: Any, split: Split, row: int = 0) -> Call:
+    return partial(model.predict, split.X_test[row : row + 1].copy())
 
 
-def _queued() -> float:
-    """Seconds that this thread has spent waiting for a core, where the system tells."""
-    with contextlib.suppress(OSError):
-        return int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
-    return 0
+def latency(model: Any, split: Split, sign_of_life: SignOfLife = do_nothing) -> float:
+    """The median time to predict a single row."""
+    seconds: list[float] = []
+    for row in range(min(LATENCY_CALLS, len(split.y_test))):
+        call = one_row_call(model, split, row)
+        sign_of_life()
+        start = timer()
+        call()
+        seconds.append(timer() - start)
+        if sum(seconds) > LATENCY_SECONDS:
+            break
+    return median_low(seconds)
 
 
-def _blocks() -> int:
-    """How often this process has slept or waited. It stays 0 on a system that does not count."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+_warm: WeakKeyDictionary[Recipe, bool] = WeakKeyDictionary()
+"""The recipes that this process has warmed up, each with whether it was fitted beforehand."""
 
 
-def seconds_alone(call: Callable[[], Any]) -> float:
-    """How long the call would take with the machine to itself.
+def warm_up(recipe: Recipe, split: Split, sign_of_life: SignOfLife = do_nothing) -> bool:
+    """Fits and predicts once in each process, so that nothing compiled or loaded on first use counts in a measurement.
 
-    That is its CPU time if it never slept or waited. Otherwise it is the wall time less the time queued for a core,
-    which counts sleeps, threads and child processes.
+    Says whether the estimator was seen to answer from a fit that was made beforehand.
     """
-    gc.collect()
-    queued, blocks = _queued(), _blocks()
-    wall, cpu = time.perf_counter(), time.thread_time()
-    call()
-    cpu, wall = time.thread_time() - cpu, time.perf_counter() - wall
-    if blocks > 0 and _blocks() == blocks:
-        return cpu
-    return max(cpu, wall - (_queued() - queued))
+    if recipe not in _warm:
+        sleep(1e-5)  # so that the clock's count of blocks is 0 only on a system that keeps none
+        _warm[recipe] = False
+        # An estimator may need more rows. Any other error will come again, from the call that counts.
+        for rows in (_few_rows(split), split):
+            with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
+                _warm[recipe] = _rehearse(recipe, rows, sign_of_life)
+                break
+    return _warm[recipe]
+
+
+def _few_rows(split: Split) -> Split:
+    rows = np.sort(np.concatenate([np.flatnonzero(split.y_train == each)[:WARM_UP_ROWS] for each in split.known]))
+    features = getattr(split.X_train, "iloc", split.X_train)[rows]
+    return replace(split, X_train=features, y_train=split.y_train[rows], X_test=split.X_test[:WARM_UP_TEST_ROWS])
+
+
+def _rehearse(recipe: Recipe, split: Split, sign_of_life: SignOfLife) -> bool:
+    shorter: Params = {}
+    if recipe.builtin:
+        shorter = {name: rounds for name, rounds in WARM_UP_ROUNDS.items() if name in parameters(recipe)}
+    model = model_for(recipe, split, shorter)
+
+    def fit_and_predict() -> None:
+        for call in (fit_call(model, split), predict_call(model, split)):
+            sign_of_life()
+            call()
+
+    return uses_earlier_fit(model, fit_and_predict)

@@ -3,25 +3,23 @@
 `memory` is not among them, since it is read around the timed calls.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from statistics import median_low
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
+from suite.worker import clock
 from suite.worker.answers import accuracy_and_score, class_numbers, scores_on
 from suite.worker.metrics import Metric, metric_of
 from suite.worker.split import Split
 
-LATENCY_CALLS = 5
-LATENCY_SECONDS = 0.003
-"""Only quick calls are noisy, so no further call is made once they have taken this long together."""
 SHUFFLES = 3
 BOUNDARY_STEPS = 150
 VALIDATION_SHARE = 0.2
+
+Extra = Mapping[str, float | np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -31,37 +29,27 @@ class Fitted:
     metric: str | Metric
     new_model: Callable[[], Any]
     """Makes an unfitted twin of the model."""
-    sign_of_life: Callable[[], None]
+    sign_of_life: clock.SignOfLife
 
     def score(self, features: Any, labels: np.ndarray) -> tuple[float, float]:
         self.sign_of_life()
         return accuracy_and_score(self.model, features, labels, self.split, self.metric)
 
 
-def train(fitted: Fitted) -> dict[str, Any]:
+def train(fitted: Fitted) -> Extra:
     return scores_on("train", fitted.model, fitted.split, fitted.metric)
 
 
-def dev(fitted: Fitted) -> dict[str, Any]:
+def dev(fitted: Fitted) -> Extra:
     """A study does not ask for this one: it is measured wherever there are dev rows."""
     return scores_on("dev", fitted.model, fitted.split, fitted.metric)
 
 
-def latency(fitted: Fitted) -> dict[str, Any]:
-    """The median time to predict a single row."""
-    seconds = []
-    for row in range(min(LATENCY_CALLS, len(fitted.split.y_test))):
-        features = fitted.split.X_test[row : row + 1].copy()
-        fitted.sign_of_life()
-        start = perf_counter()
-        fitted.model.predict(features)
-        seconds.append(perf_counter() - start)
-        if sum(seconds) > LATENCY_SECONDS:
-            break
-    return {"latency_seconds": median_low(seconds)}
+def latency(fitted: Fitted) -> Extra:
+    return {"latency_seconds": clock.latency(fitted.model, fitted.split, fitted.sign_of_life)}
 
 
-def importance(fitted: Fitted) -> dict[str, Any]:
+def importance(fitted: Fitted) -> Extra:
     """Permutation importance, by column. The features that encode one column are shuffled together."""
     split, random = fitted.split, np.random.RandomState(fitted.split.seed)
     if issparse(split.X_test):
@@ -80,7 +68,7 @@ def importance(fitted: Fitted) -> dict[str, Any]:
     return {"importance": loss if metric_of(fitted.metric).higher_is_better else -loss}
 
 
-def epochs(fitted: Fitted) -> dict[str, Any]:
+def epochs(fitted: Fitted) -> Extra:
     """Trains a twin one epoch at a time, with some training rows set aside to validate on."""
     twin, split = fitted.new_model(), fitted.split
     if not all(hasattr(twin, name) for name in ("partial_fit", "max_iter")) or issparse(split.X_train):
@@ -106,7 +94,7 @@ def epochs(fitted: Fitted) -> dict[str, Any]:
     return {"epochs": np.array(curve)}
 
 
-def stages(fitted: Fitted) -> dict[str, Any]:
+def stages(fitted: Fitted) -> Extra:
     """The weight and the error of each of AdaBoost's stages."""
     model = fitted.model
     if not hasattr(model, "estimator_errors_"):
@@ -114,7 +102,7 @@ def stages(fitted: Fitted) -> dict[str, Any]:
     return {"stages": np.column_stack([model.estimator_weights_, model.estimator_errors_])[: len(model.estimators_)]}
 
 
-def boundary(fitted: Fitted) -> dict[str, Any]:
+def boundary(fitted: Fitted) -> Extra:
     """With two features, the predicted class on a grid that covers the test rows."""
     points = fitted.split.X_test
     if not isinstance(points, np.ndarray) or points.shape[1] != 2:

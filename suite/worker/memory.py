@@ -1,4 +1,4 @@
-"""The peak resident memory that a call adds."""
+"""The peak resident memory that a call adds, and whether child processes did some of its work."""
 
 import contextlib
 import ctypes

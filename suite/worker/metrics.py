@@ -113,6 +113,8 @@ class Answers:
     predicted: np.ndarray | None = None
     classes: tuple[str, ...] = ()
     """The label of each class number. Only a user's own metric reads this and `predicted`."""
+    contradictory: bool = False
+    """Whether the model has scores, which are left out because they contradict its predictions."""
 
 
 def _against_the_rest(score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[[Answers], float]:
@@ -192,6 +194,15 @@ VARIANTS = {name: _variant(name, *how) for name, how in COUNTED.items() if name 
 """Scorers of scikit-learn's that are computed here, which is much faster. They are columns only where asked for."""
 
 
+DIGITS = 12
+"""An error is rounded to this many, or asv would flag a rounding error as a change from 0."""
+
+
+def best_of(high: float | None) -> float:
+    """What a score with this upper bound is subtracted from, to give a number that is better when lower."""
+    return 1.0 if high is None or np.isinf(high) else high
+
+
 def column_of(name: str) -> str:
     """The column of results that holds a metric."""
     return ALIASES.get(name, name)
@@ -222,6 +233,7 @@ def class_scores(model: Any, features: Any, known: np.ndarray, n_classes: int) -
     """A model's scores with one column per class, and whether they are probabilities.
 
     `known` holds the classes that it was fitted on. Any other gets the lowest score there is.
+    Its own columns are in the order of its `classes_`, which need not be sorted.
     """
     probabilities = hasattr(model, "predict_proba")
     method = "predict_proba" if probabilities else "decision_function"
@@ -234,8 +246,10 @@ def class_scores(model: Any, features: Any, known: np.ndarray, n_classes: int) -
         raise ValueError(f"{method} returned shape {scores.shape} for {len(known)} classes")
     if np.isnan(scores).any():
         raise ValueError(f"{method} returned NaN")
+    if np.shape(order := getattr(model, "classes_", ())) == known.shape:
+        scores = scores[:, np.argsort(order, kind="stable")]
     if len(known) == n_classes:
         return scores, probabilities
     every_class = np.full((len(scores), n_classes), 0.0 if probabilities else scores.min())
-    every_class[:, known] = scores
+    every_class[:, np.sort(known)] = scores
     return every_class, probabilities

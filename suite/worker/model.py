@@ -8,7 +8,7 @@ from typing import Any, Self
 import joblib
 import numpy as np
 
-from suite.worker.recipe import Recipe, as_argument, build, parameters
+from suite.worker.recipe import Params, Recipe, as_argument, build, parameters
 from suite.worker.split import Split
 
 
@@ -17,7 +17,7 @@ def _names_labels(name: str, value: Any) -> bool:
     return (last == "class_weight" and isinstance(value, dict)) or (last == "constant" and value is not None)
 
 
-def arguments(params: dict[str, Any], recipe: Recipe, split: Split) -> dict[str, Any]:
+def arguments(params: Params, recipe: Recipe, split: Split) -> Params:
     """A study's values as the estimator takes them on this split."""
     if recipe.builtin:
         params = recipe.builtin.adapt(params)
@@ -33,7 +33,7 @@ def seed_globals(seed: int) -> None:
     np.random.seed(seed)
 
 
-def model_for(recipe: Recipe, split: Split, chosen: dict[str, Any]) -> Any:
+def model_for(recipe: Recipe, split: Split, chosen: Params) -> Any:
     """The recipe's estimator, seeded for the split, with a search's choice."""
     if recipe.saved:
         return SavedModel(recipe.saved, len(split.known), partial(_places, split=split))

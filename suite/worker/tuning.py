@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid
@@ -12,12 +11,12 @@ from sklearn.utils.random import sample_without_replacement
 from suite.worker.metrics import Metric, metric_of
 from suite.worker.model import arguments, model_for
 from suite.worker.prepare import Prepare
-from suite.worker.recipe import Recipe
+from suite.worker.recipe import Params, Recipe
 from suite.worker.search import GridSearch, MetricScorer
 from suite.worker.split import Split
 
 
-def candidates(recipe: Recipe, seed: int) -> list[dict[str, Any]]:
+def candidates(recipe: Recipe, seed: int) -> list[Params]:
     """The whole grid, or as many random members as the budget allows."""
     grid = ParameterGrid(recipe.grid)
     if recipe.budget is None or recipe.budget >= len(grid):

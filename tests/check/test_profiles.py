@@ -1,7 +1,7 @@
 """Naming the function behind added time, from profiles written by hand."""
 
 from suite.check.profiles import added_seconds, culprits, in_words
-from suite.worker.profiling import Function
+from suite.worker.turns import Function
 
 
 def profile(**functions):

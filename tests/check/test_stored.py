@@ -22,7 +22,6 @@ from suite.runner.sweep import sweep
 from suite.study.load import load_study
 from suite.study.plan import make_plan
 from suite.study.tolerances import Tolerances
-from suite.worker.child import describe_exit
 from suite.worker.errors import InputError
 
 STUDY = {"algorithms": ["knn", "lda"], "datasets": ["wine"], "splits": 2}
@@ -79,9 +78,9 @@ GOOD = scoring(accuracy=0.9)
         (GOOD, FAILED, "broken", 1),
         (GOOD, FAILED | {"status": "timeout"}, "broken", 1),
         (FAILED, GOOD, "fixed", 0),
-        (FAILED | {"reason": describe_exit(-signal.SIGSEGV)}, GOOD, "fixed", 0),
-        (FAILED | {"reason": describe_exit(-signal.SIGKILL)}, GOOD, "inconclusive", 0),
-        (FAILED | {"reason": describe_exit(-signal.SIGTERM)}, GOOD, "inconclusive", 0),
+        (FAILED | {"exit_code": (-signal.SIGSEGV)}, GOOD, "fixed", 0),
+        (FAILED | {"exit_code": (-signal.SIGKILL)}, GOOD, "inconclusive", 0),
+        (FAILED | {"exit_code": (-signal.SIGTERM)}, GOOD, "inconclusive", 0),
         (FAILED, FAILED, "failing", 0),
         (None, GOOD, "new", 0),
         (None, FAILED, "broken", 1),

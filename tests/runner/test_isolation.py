@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 import suite
-from suite.runner import local, memory_limit
+from suite.runner import pool
+from suite.runner import process as memory_limit
 from suite.runner.process import NO_LIMITS, Lost, Process
 
 REASONS = {
@@ -61,6 +62,7 @@ def test_the_limit_is_for_each_fit_of_a_search(bad_study):
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_no_worker_outlives_the_command(bad_study, clfbench, tmp_path, eventually, all_gone, how):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job inherits ignoring it.
     command = clfbench.start("run", bad_study(["hangs"], "splits = 1"), "--out", "out")
     eventually(lambda: (tmp_path / "pids").exists() and (tmp_path / "pids").read_text())
     command.send_signal(how)
@@ -106,9 +108,9 @@ def test_copying_a_killed_process_is_a_lost_call():
 
 
 def test_workers_share_the_memory_and_a_trial_fails_only_if_it_cannot_fit_alone(bad_study, monkeypatch):
-    monkeypatch.setattr(local, "workers_bytes", lambda: 250e6)
-    stopped, put_back = [], local.Queue.put_back
-    monkeypatch.setattr(local.Queue, "put_back", lambda queue, batch: (stopped.extend(batch), put_back(queue, batch)))
+    monkeypatch.setattr(pool, "workers_bytes", lambda: 250e6)
+    stopped, put_back = [], pool.Queue.put_back
+    monkeypatch.setattr(pool.Queue, "put_back", lambda queue, batch: (stopped.extend(batch), put_back(queue, batch)))
     study = bad_study(["borrows", "hoards"], "samples = [50]\nsplits = 4")
 
     assert set(suite.run(study, algorithms=["borrows"], workers=2)["status"]) == {"ok"}

@@ -18,5 +18,5 @@ def test_the_longest_series_starts_first_from_its_smallest_size():
 def test_trials_travel_alone_until_they_are_seen_to_be_quick():
     waiting = queue()
     [first] = waiting.take()
-    waiting.finish(*first, Outcome({"status": "ok"}), seconds=0.001)
+    waiting.finish(*first, Outcome(seconds=0.001))
     assert [trial.algorithm for _, trial in waiting.take()] == ["mlp"] * 5

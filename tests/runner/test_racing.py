@@ -10,7 +10,7 @@ from suite.analysis.cases import parts
 from suite.analysis.race import NOT_NEEDED
 from suite.analysis.ranking import rankings
 from suite.results.schema import PENDING
-from suite.runner.local import Local
+from suite.runner.pool import Local
 from suite.runner.racing import worth_racing
 from suite.runner.sweep import sweep, sweep_on
 from suite.study.load import load_study

@@ -11,8 +11,7 @@ from sklearn.datasets import make_moons
 from sklearn.dummy import DummyClassifier
 
 import suite
-from suite.runner import local, staleness, sweep
-from suite.runner.process import Process
+from suite.runner import staleness, sweep
 from suite.runner.store import Store
 from suite.study import catalogue
 from suite.study.load import load_study
@@ -44,12 +43,6 @@ def no_bytecode(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
 
-@pytest.fixture
-def forked(monkeypatch):
-    """Spares each worker its imports, where a test does not depend on them."""
-    monkeypatch.setattr(local, "Process", lambda *_: Process())
-
-
 def project(folder, answer):
     folder.mkdir(exist_ok=True)
     (folder / "mine.py").write_text(MODEL.format(answer))
@@ -77,7 +70,7 @@ def test_a_file_that_only_the_larger_fits_read_is_watched_also_in_a_copy(tmp_pat
     assert answers(suite.load(tmp_path / "b/out/earlier/1").rows) == [0, 0, 0, 0]
 
 
-def test_a_changed_variable_is_caught_even_if_the_next_run_is_cut_off(tmp_path, forked, monkeypatch):
+def test_a_changed_variable_is_caught_even_if_the_next_run_is_cut_off(tmp_path, monkeypatch):
     project(tmp_path, "os.environ['ANSWER']")
     monkeypatch.setenv("ANSWER", "0")
     run(tmp_path)
@@ -93,7 +86,7 @@ def test_a_changed_variable_is_caught_even_if_the_next_run_is_cut_off(tmp_path, 
     assert answers(run(tmp_path)) == [1] * 4
 
 
-def test_rows_of_two_earlier_runs_are_each_checked(tmp_path, forked, monkeypatch):
+def test_rows_of_two_earlier_runs_are_each_checked(tmp_path, monkeypatch):
     project(tmp_path, "os.environ['ANSWER']")
     for answer, samples in (("0", [400]), ("1", [40])):
         monkeypatch.setenv("ANSWER", answer)
@@ -101,7 +94,7 @@ def test_rows_of_two_earlier_runs_are_each_checked(tmp_path, forked, monkeypatch
     assert answers(run(tmp_path)) == [1] * 4
 
 
-def test_a_module_that_a_notebooks_class_imports_is_watched(tmp_path, forked, monkeypatch):
+def test_a_module_that_a_notebooks_class_imports_is_watched(tmp_path, monkeypatch):
     class InNotebook(DummyClassifier):
         def predict(self, X):
             return super().predict(X) * 0 + importlib.import_module("knob" + "s").ANSWER
@@ -121,7 +114,7 @@ def test_an_edit_that_changes_no_answer_reruns_both_users_of_a_module(tmp_path):
     assert not run(tmp_path)["fit_seconds"].isin(before["fit_seconds"]).any()
 
 
-def test_an_unseeded_estimator_that_keeps_a_log_still_resumes(tmp_path, forked):
+def test_an_unseeded_estimator_that_keeps_a_log_still_resumes(tmp_path):
     project(tmp_path, f"{BESIDE.format('log')}.open('a').write('fit') * 0")
     noisy = (
         "\n    def predict(self, X):\n        return __import__('numpy').random.default_rng().integers(2, size=len(X))"
@@ -155,10 +148,10 @@ def test_a_file_edited_after_it_was_read_matches_nothing(audit, tmp_path):
         path.write_text("1")
         opens(path)
     early.write_text("22")
-    watching.settle("mine")
+    watching.settle()
     late.write_text("22")
     opens(late)
-    assert watching.settle("mine").files == {str(early): UNSTEADY, str(late): UNSTEADY, str(steady): hash_of(steady)}
+    assert watching.settle().files == {str(early): UNSTEADY, str(late): UNSTEADY, str(steady): hash_of(steady)}
 
 
 def test_a_missing_file_is_an_input_but_not_a_temporary_or_rewritten_one(audit, tmp_path):
@@ -170,7 +163,7 @@ def test_a_missing_file_is_an_input_but_not_a_temporary_or_rewritten_one(audit, 
     opens(tmp_path / "counter")
     opens(tmp_path / "counter", os.O_WRONLY)
     (tmp_path / "temporary").unlink()
-    assert watching.settle("mine").files == {str(tmp_path / "settings"): ABSENT}
+    assert watching.settle().files == {str(tmp_path / "settings"): ABSENT}
 
 
 def test_a_worker_with_another_copy_of_a_module_is_refused(tmp_path, monkeypatch):
@@ -178,9 +171,9 @@ def test_a_worker_with_another_copy_of_a_module_is_refused(tmp_path, monkeypatch
     monkeypatch.setattr(staleness, "time", lambda: time.time() + 60)
     inputs = staleness.Inputs(make_plan(load_study(tmp_path / "study.toml")), Store())
     module = str(tmp_path / "mine.py")
-    inputs.note(0, {"opened": Opened({module: hash_of(module)}, [], [])})
+    inputs.note(0, Opened({module: hash_of(module)}, []))
     with pytest.raises(suite.InputError, match=r"does not see the same .*mine\.py"):
-        inputs.note(1, {"opened": Opened({module: "another hash"}, [], [])})
+        inputs.note(1, Opened({module: "another hash"}, []))
 
 
 def test_a_library_that_the_users_module_imports_is_recorded(tmp_path):

@@ -6,17 +6,19 @@ import json
 import math
 import sys
 from importlib import metadata
-from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.datasets import make_moons
+from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import suite
 from benchmarks import classifiers, grid, search
 from suite.results import tracked
-from suite.tracking import cases
-from suite.worker import recipe as importing
+from suite.worker import cases
+from suite.worker import tracked as benchmarked
 from suite.worker.errors import InputError
 from suite.worker.split import Split
 
@@ -56,9 +58,9 @@ def under_asv(tmp_path, monkeypatch):
     rows = (f"{(i % 2 - 0.5) * (9 + i % 7)},{i * 37 % 11 / 3},{i % 2}" for i in range(60))
     (tree / "table.csv").write_text("\n".join(["a,b,y", *rows]))
     monkeypatch.setenv("ASV_ENV_DIR", str(environment))
+    monkeypatch.setenv("CLFBENCH_CASES", str(environment))
     monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.chdir(tmp_path)
-    importing._resolved.cache_clear()
 
     def load(committed, estimator="own_model:Model", label=None):
         if committed is not None:
@@ -68,7 +70,7 @@ def under_asv(tmp_path, monkeypatch):
             f'samples = [40]\n[algorithm.mine]\nestimator = "{estimator}"\n'
             '[dataset.table]\npath = "table.csv"\ntarget = "y"\n'
         )
-        cases._loaded.pop(repr(tree / "clfbench.toml"), None)
+        cases._opened.pop(repr(tree / "clfbench.toml"), None)
         return tree / "clfbench.toml"
 
     yield load
@@ -117,7 +119,7 @@ def test_errors_are_plain_floats_without_dust(under_asv, monkeypatch):
     study = under_asv(model())
     assert math.isnan(error(study, "auc"))
     assert (error(study), type(error(study))) == (0, float)
-    monkeypatch.setattr(cases, "score_of", lambda *arguments: 1 - 1e-16)
+    monkeypatch.setattr(benchmarked, "score_of", lambda *arguments: 1 - 1e-16)
     assert error(study, "f1") == 0
 
 
@@ -143,7 +145,7 @@ def test_every_timed_fit_is_fresh_and_predictions_share_one(under_asv):
         fresh.fit(data.X_train, data.y_train)
         data.X_test[:] = 0  # which must not reach the next benchmark
         assert error(study) == 0
-    assert sys.modules["own_model"].Model.fits == 3 + 1
+    assert sys.modules["own_model"].Model.fits == 3 + 1 + 1  # The last is the warm-up.
 
 
 def test_processes_share_fitted_models_only_inside_one_run_of_asv(under_asv, tmp_path):
@@ -170,7 +172,7 @@ def test_outside_asv_the_working_tree_is_measured(under_asv, monkeypatch):
 def test_test_labels_are_numbered_as_the_training_labels_when_a_class_is_missing():
     features = np.zeros((3, 1))
     split = Split(features, np.array([0, 2, 2]), features, np.array([2, 1, 0]), 3, "macro", 0)
-    data = cases.CaseData(split)
+    data = benchmarked.CaseData(split)
     assert (data.y_train.tolist(), data.y_test.tolist()) == ([0, 1, 1], [1, 2, 0])
 
 
@@ -200,12 +202,32 @@ def test_history_is_tied_to_explicit_versions_and_plain_axes():
         assert {type(value) for axis in owner.params for value in axis} == {str, int}
 
 
-def test_what_an_old_commit_of_this_project_lacks_is_skipped(monkeypatch):
-    study = grid.study_of([["knn", "newer"], ["noisy", "newer"], [2], [20]])
-    names = itertools.product(["knn", "newer"], ["noisy", "newer"])
-    assert [runs(study, (*each, 2, 20)) for each in names] == [True, False, False, False]
-    old = SimpleNamespace()
-    monkeypatch.setattr(grid, "suite", old)
-    with pytest.raises(NotImplementedError):
-        old_study = grid.study_of(grid.PARAMS)
-        old.load_case(old_study, "knn", "digits", 2, 250)
+def test_a_commit_of_this_project_from_before_the_worker_is_skipped(monkeypatch):
+    monkeypatch.setenv("CLFBENCH_SKIP", "it is too old")
+    with pytest.raises(NotImplementedError, match="it is too old"):
+        suite.load_case(grid.STUDY, "knn", "digits", 2, 250)
+
+
+def test_a_study_may_hold_objects_that_only_the_benchmarks_can_import():
+    class Nearest(KNeighborsClassifier):
+        pass
+
+    def missed(y_true, y_pred):
+        return (y_true != y_pred).sum()
+
+    features, labels = make_moons(100, noise=0.3, random_state=0)
+    study = {
+        "algorithm": {"mine": {"estimator": Nearest(3)}},
+        "dataset": {"moons": {"data": (pd.DataFrame(features), labels)}},
+        "metric": {"missed": {"function": missed, "greater_is_better": False}},
+    }
+    assert suite.case_axes(study) == [["mine"], ["moons"], [2], [80]]
+    fitted, data = suite.load_case(study, "mine", "moons", 2, 80, fitted=True)
+    assert (type(fitted), fitted.n_neighbors) == (Nearest, 3)
+    assert data.error(fitted, "missed") == (fitted.predict(data.X_test) != data.y_test).sum() > 0
+
+
+def test_a_mistake_in_the_study_is_named(tmp_path):
+    (tmp_path / "clfbench.toml").write_text('datasets = ["whine"]')
+    with pytest.raises(InputError, match=r"^Unknown dataset 'whine'\. Did you mean 'wine'"):
+        suite.case_axes(tmp_path / "clfbench.toml")

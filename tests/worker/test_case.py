@@ -23,7 +23,8 @@ from suite.datasets.dataset import Cut
 from suite.datasets.folds import Design
 from suite.datasets.generators import Generated
 from suite.datasets.splits import make_split
-from suite.worker import clock as costs
+from suite.worker import clock as timing
+from suite.worker import trial
 from suite.worker.algorithms.catalogue import ALGORITHMS
 from suite.worker.memory import added_bytes
 from suite.worker.recipe import Recipe, build
@@ -189,8 +190,11 @@ def test_work_in_other_threads_or_processes_is_not_recorded_as_one_threads():
 def test_only_calls_that_are_short_for_their_memory_are_made_twice(monkeypatch, seconds, calls):
     """The clock is the test's. The first call after the heap was emptied takes a millisecond more."""
     clock, made, emptied = [0.0], [], []
-    monkeypatch.setattr(costs, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(costs, "added_bytes", lambda call: emptied.append(True) or added_bytes(call))
+    for name in ("perf_counter", "thread_time", "process_time"):
+        monkeypatch.setattr(timing, name, lambda: clock[0])
+    monkeypatch.setattr(timing, "_queued", lambda: 0)
+    for module in (timing, trial):
+        monkeypatch.setattr(module, "added_bytes", lambda call: emptied.append(True) or added_bytes(call))
 
     def work(name, rows):
         made.append((name, rows))

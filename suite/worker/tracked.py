@@ -1,24 +1,21 @@
-"""The models and data that benchmarks measure. A case is an algorithm, a dataset, a dimension and a sample size."""
+"""What asv's benchmarks call. A case is an algorithm, a dataset, a dimension and a sample size."""
 
+import copy
 from collections.abc import Callable
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from suite.results.schema import MetricFacts
-from suite.results.tracked import error_of
-from suite.study.load import load_study
-from suite.study.spec import Study
-from suite.tracking.study_cases import StudyCases
 from suite.worker.answers import score_of
-from suite.worker.metrics import Metric, metric_of
+from suite.worker.audit import digest
+from suite.worker.cases import StudySource, cases_of
+from suite.worker.clock import do_nothing, fit_call, warm_up
+from suite.worker.metrics import DIGITS, Metric, best_of, metric_of
 from suite.worker.model import seed_globals
 from suite.worker.split import Split
+from suite.worker.trial import ready
 from suite.worker.tuning import tune
-
-StudySource = str | Path | dict[str, Any]
 
 
 class CaseData:
@@ -56,7 +53,8 @@ class CaseData:
             NaN, which asv skips.
         """
         found = self._metric_named(metric)
-        return error_of(score_of(model, self._split, found), MetricFacts.of(found))
+        score = score_of(model, self._split, found)
+        return round(best_of(found.bounds[1]) - score if found.higher_is_better else score, DIGITS)
 
 
 def load_case(
@@ -64,7 +62,7 @@ def load_case(
 ) -> tuple[Any, CaseData]:
     """The model and the data of one case, for the `setup` of an asv benchmark.
 
-    From then on, libraries use only the study's number of threads.
+    The estimator is warmed up. From then on, libraries use only the study's number of threads.
 
     Parameters
     ----------
@@ -97,9 +95,20 @@ def load_case(
     InputError
         If the study has a mistake, or the estimator cannot be imported.
     """
-    cases, case = _cases(study), (algorithm, dataset, dimension, samples)
-    with cases.opened(case) as (trial, split):
-        model = cases.fitted(case, trial, split) if fitted else cases.fresh(case, trial, split)
+    cases, case = cases_of(study), (algorithm, dataset, dimension, samples)
+    with cases.opened(case) as (recipe, split, settings):
+
+        def unfitted() -> Any:
+            make = partial(ready, recipe, split, settings)
+            return copy.deepcopy(cases.once("tuned", case, make)) if recipe.grid else make()
+
+        def fit() -> Any:
+            model = unfitted()
+            fit_call(model, split)()
+            return model
+
+        warm_up(recipe, split)
+        model = cases.once("fitted", case, fit) if fitted else unfitted()
         seed_globals(split.seed)
         return model, CaseData(split, cases.metric)
 
@@ -120,10 +129,7 @@ def case_axes(study: StudySource) -> list[list[Any]]:
         The algorithms' names, the datasets' names, the numbers of features and the numbers of training rows, which is
         the order in which `load_case` takes them.
     """
-    cases = _cases(study)
-    dimensions = sorted({trial.n_features for trial in cases.trials.values()})
-    samples = sorted({trial.n_samples for trial in cases.trials.values()})
-    return [cases.algorithms, list(cases.plan.datasets), dimensions, samples]
+    return cases_of(study).listing.axes
 
 
 def load_search(study: StudySource, algorithm: str, dataset: str, dimension: int, samples: int) -> Callable[[], Any]:
@@ -157,18 +163,39 @@ def load_search(study: StudySource, algorithm: str, dataset: str, dimension: int
     InputError
         If the study has a mistake, or the estimator cannot be imported.
     """
-    with _cases(study).opened((algorithm, dataset, dimension, samples)) as (trial, split):
-        return partial(tune, trial.recipe, split, trial.settings.metric, lambda: None)
+    with cases_of(study).opened((algorithm, dataset, dimension, samples)) as (recipe, split, settings):
+        warm_up(recipe, split)
+        return partial(tune, recipe, split, settings.metric, do_nothing)
 
 
-def study_of(source: StudySource) -> Study:
-    return load_study(None, **source) if isinstance(source, dict) else load_study(source)
+def track_metrics(benchmarks: type, study: StudySource) -> None:
+    """Adds a `track_metric_NAME` method to a class of benchmarks for each metric that the study names.
+
+    These are the study's [metric.NAME] tables, the metric that it ranks by, and any under [check.metric]. One that the
+    class tracks already is left as it is. No function of the user's is imported until a benchmark runs.
+
+    Parameters
+    ----------
+    benchmarks : type
+        A class of asv benchmarks, which is changed in place. Its `setup` must set `self.model` and `self.data` from
+        `load_case(..., fitted=True)`.
+    study : str, Path or dict
+        The path of a study file, or a dict of a study's keys.
+    """
+    listing = cases_of(study).listing
+    for name, tracked in listing.tracked_metrics.items():
+        if not hasattr(benchmarks, f"track_{name}_error"):
+            spec = listing.own_metrics.get(name)
+            definition = [getattr(spec.function, "__name__", spec.function), spec.params, spec.methods] if spec else []
+            method: Any = _method(name)
+            method.__name__, method.unit = tracked
+            # asv hides the older results when this changes.
+            method.version = digest(getattr(benchmarks, "version", ""), tracked.unit, definition)
+            setattr(benchmarks, tracked.method, method)
 
 
-_loaded: dict[str, StudyCases] = {}
+def _method(name: str) -> Callable[..., float]:
+    def track(self: Any, *case: Any) -> float:
+        return self.data.error(self.model, name)
 
-
-def _cases(study: StudySource) -> StudyCases:
-    if repr(study) not in _loaded:
-        _loaded[repr(study)] = StudyCases(study_of(study))
-    return _loaded[repr(study)]
+    return track

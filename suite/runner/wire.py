@@ -1,11 +1,11 @@
-"""Pickles that other versions of NumPy and pandas can read, which their own are not."""
+"""Pickles that other versions of Python, NumPy and pandas can read, which their own are not."""
 
 import io
+import pickle
 import pkgutil
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, csr_matrix
@@ -24,7 +24,10 @@ class _FunctionByName:
         return pkgutil.resolve_name(self.name)(*arguments)
 
 
-class _PortablePickler(cloudpickle.Pickler):
+class PortablePickler(pickle.Pickler):
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file, protocol=5)
+
     def reducer_override(self, value: Any) -> Any:
         match value:
             case np.ndarray() if value.dtype.hasobject:
@@ -45,11 +48,11 @@ class _PortablePickler(cloudpickle.Pickler):
                 return self.reducer_override(value.to_numpy())
             case pd.DataFrame():
                 return _FunctionByName("pandas:DataFrame"), (dict(value.items()),)
-        return super().reducer_override(value)
+        return NotImplemented
 
 
 def plain(value: Any) -> bytes:
-    """A pickle that builds arrays and tables through public constructors only."""
+    """A pickle that builds arrays and tables through public constructors only, and holds no bytecode."""
     stream = io.BytesIO()
-    _PortablePickler(stream, protocol=5).dump(value)
+    PortablePickler(stream).dump(value)
     return stream.getvalue()
