@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cloudpickle
@@ -160,9 +161,10 @@ def _do_imports(recipe: Recipe) -> None:
 
 def _fit(send: Callable[[None], None], recipe: Recipe, split: Split, settings: Settings, labels: np.ndarray) -> bytes:
     """The fitted model and its warnings, pickled so that a notebook's classes come back too."""
+    sign_of_life = partial(send, None)  # The time limit counts anew from each.
     with warnings.catch_warnings(record=True, action="default") as caught:
-        model = WithLabels(ready(recipe, split, settings), labels)
-        send(None)  # a sign of life, from which the time limit counts anew
+        model = WithLabels(ready(recipe, split, settings, sign_of_life), labels)
+        sign_of_life()
         seed_globals(split.seed)
         model.fit(split.X_train, labels[split.y_train])
     return cloudpickle.dumps((model, [each.message for each in caught]))

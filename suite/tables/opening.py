@@ -44,6 +44,7 @@ def open_table(table: Table, spec: DatasetSpec, raw: bool) -> TableDataset:
     # A built-in table's columns and groups are already chosen.
     tests_for_leaks = table.dropped is None and spec.split == "safe" and not spec.as_published
 
+    # Which columns are learnt from.
     found = useless_columns(table.features) if table.dropped is None else table.dropped
     texts = _texts(table, found, kept, tests_for_leaks)
     found = {name: reason for name, reason in found.items() if name not in texts}
@@ -56,6 +57,7 @@ def open_table(table: Table, spec: DatasetSpec, raw: bool) -> TableDataset:
     matrix = written.matrix(table.features)
     _require_size(written, matrix)
 
+    # Which rows must stay together, or in order. A column that turns out to say so is no feature.
     division = stated_division(table, spec, matrix, labels, useless)
     if tests_for_leaks and division.own_folds is None:
         division = safe_division(division, table, spec, matrix, useless)

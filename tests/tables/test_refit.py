@@ -15,6 +15,7 @@ import pytest
 import scipy.sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -344,6 +345,17 @@ def test_a_refit_in_python_gives_the_estimators_class_and_warnings_and_obeys_the
     with pytest.raises(InputError, match=r"slow could not be refitted.*time limit of 3 s"):
         results.model("slow", save=tmp_path / "model.joblib")
     assert not (tmp_path / "model.joblib").exists()
+
+
+def test_the_timeout_holds_for_each_fit_of_a_search_and_not_for_their_sum():
+    class Slow(DummyClassifier):
+        def fit(self, X, y):
+            time.sleep(0.5)
+            return super().fit(X, y)
+
+    own = {"own": {"estimator": Slow(), "grid": {"strategy": ["prior", "uniform"]}}}
+    plan = make_plan(load_study(None, algorithms=["own"], algorithm=own, datasets=["wine"], timeout=4))
+    assert refit(plan, "wine", "own")["model"].estimator_.n_classes_ == 3
 
 
 def test_only_our_own_file_is_replaced(tmp_path):
