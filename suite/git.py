@@ -40,3 +40,8 @@ def top_folder(folder: Path) -> Path:
 def commit_of(tree: Path, ref: str) -> str:
     failure = f"{ref!r} is not a commit of {tree}. A shallow clone may have to fetch it first."
     return run(tree, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", failure=failure)
+
+
+def date_of(tree: Path, ref: str) -> str:
+    """When a commit was made, in ISO 8601."""
+    return run(tree, "rev-list", "--max-count=1", "--format=%cI", ref).splitlines()[-1]

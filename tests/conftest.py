@@ -66,6 +66,7 @@ def own_cache(tmp_path_factory):
     """Sides are built in a folder of the test run's. Downloads stay in uv's usual cache."""
     with pytest.MonkeyPatch.context() as patch:
         downloads = subprocess.check_output([find_uv_bin(), "cache", "dir", "--color", "never"], text=True).strip()
+        patch.setenv("UV_PYTHON_DOWNLOADS", "never")
         patch.setenv("UV_CACHE_DIR", downloads)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("GITHUB_STEP_SUMMARY", raising=False)

@@ -3,11 +3,13 @@
 import csv
 import io
 import subprocess
+import sys
 import zipfile
 
 from suite.check.check import check
 from suite.report.check import files as check_files
 from suite.report.check import summary as check_summary
+from suite.sides import uv
 from suite.study.load import load_study
 
 CASE = 'datasets = ["gaussians"]\ndimensions = [2]\nsamples = [100]\nsplits = 2\n'
@@ -109,6 +111,10 @@ class Repository:
             for path, text in files.items():
                 archive.writestr(path, text)
         return wheel
+
+    def lock(self, *options):
+        uv.run("lock", "--project", str(self.folder), "--python", sys.executable, *options)
+        return self.folder / "uv.lock"
 
     def check(self, base="git:main", head=None, **options):
         checked = check(load_study(self.folder / "clfbench.toml"), base, head, **options)

@@ -1,8 +1,9 @@
 """A check from start to finish."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from joblib import cpu_count
@@ -10,10 +11,11 @@ from joblib import cpu_count
 from suite.check.bisect.locating import bisect
 from suite.check.bisect.steps import require_steps
 from suite.check.causes import explained
-from suite.check.ingredients import ingredients, unused
+from suite.check.ingredients import dated, ingredients, not_followed, unused
+from suite.check.live import own_algorithms, start_sides
 from suite.check.sampling import compare_costs
 from suite.check.scoring import compare_scores, with_killed_rerun
-from suite.check.starting import runner_on, study_on, survey
+from suite.check.starting import runner_on, study_on
 from suite.check.timing import Timer, together
 from suite.check.verdicts import CheckResult, worst_first
 from suite.results.baseline import Baseline, baseline_of, read_baseline, rows_of, rows_of_baseline
@@ -22,9 +24,8 @@ from suite.results.folder import load
 from suite.results.rescoring import with_metric
 from suite.results.shards import Row
 from suite.runner.on_side import SideRunner
-from suite.sides.building import build_sides
 from suite.sides.parsing import parse_sides
-from suite.sides.side import SideSpec
+from suite.sides.side import Side, SideSpec
 from suite.study.metrics import custom_metrics, named_metrics
 from suite.study.plan import open_datasets, sweeps
 from suite.study.spec import Study
@@ -53,7 +54,7 @@ def check(
 ) -> CheckResult:
     """Compares the head with the base. Both are written as for --base and --head; the head defaults to this folder."""
     _require_known_algorithms(study)
-    own, named, custom = _own_algorithms(study), named_metrics(study), custom_metrics(study)
+    own, named, custom = own_algorithms(study), named_metrics(study), custom_metrics(study)
     scored: dict[str, _Scored] = {}
     specs: dict[str, SideSpec] = {}
     for role, asked in zip(("base", "head"), parse_sides(base, head, Path(study.folder), bool(own)), strict=True):
@@ -64,7 +65,8 @@ def check(
     if bisecting:
         require_steps(list(specs.values()))
 
-    with _started(list(specs.values()), study, notify) as live:
+    with ExitStack() as stack:
+        live = start_sides(list(specs.values()), study, partial(_runners_on, study), stack, notify) if specs else []
         if live:
             notify(f"Scoring {len(live[-1].plan.trials)} fits a side")
         scored.update(zip(specs, together(_measured, live, live), strict=True))
@@ -94,24 +96,17 @@ def check(
         untimed,
         never_ran=_never_ran(own, [*new.rows, *old.rows], live),
         unused=unused(live),
+        not_followed=not_followed(live),
+        dated=dated(dict(zip(specs, live, strict=True))),
         ingredients=ingredients(old.baseline.versions, new.baseline.versions, live),
         rows={"base": old.rows, "head": new.rows},
     )
 
 
-@contextmanager
-def _started(specs: list[SideSpec], study: Study, notify: Callable[[str], None]) -> Iterator[list[SideRunner]]:
-    """Builds and starts the sides, and ends their processes afterwards."""
-    sides = build_sides(specs, notify)
-    if not sides:
-        yield []
-        return
+def _runners_on(study: Study, sides: list[Side]) -> list[SideRunner]:
     datasets = open_datasets(study, *(study_on(study, side) for side in sides))
     workers = max(cpu_count() // study.threads // len(sides), 1)
-    with ExitStack() as stack:
-        live = [stack.enter_context(closing(runner_on(side, study, datasets, workers))) for side in sides]
-        together(lambda runner: survey(runner, study), live, live)
-        yield live
+    return [runner_on(side, study, datasets, workers) for side in sides]
 
 
 def _measured(runner: SideRunner) -> _Scored:
@@ -141,17 +136,6 @@ def _require_known_algorithms(study: Study) -> None:
             raise unknown("algorithm under [check.algorithm]", name, known)
 
 
-def _own_algorithms(study: Study) -> list[str]:
-    """Those of the study's algorithms that are not built in."""
-    own = []
-    for sweep in sweeps(study).values():
-        for name in sweep.names:
-            spec = sweep.algorithm.get(name)
-            if spec and (spec.saved or (spec.estimator or name) not in list(ALGORITHMS)):
-                own.append(name)
-    return own
-
-
 def _never_ran(own: list[str], rows: list[Row], live: list[SideRunner]) -> dict[str, str]:
     """The user's algorithms that finished no trial on either side, each with its first reason."""
     reasons: dict[str, str] = {}
@@ -170,8 +154,7 @@ def _require_same_data(base: Baseline, head: Baseline) -> None:
 
     for name in sorted(base.checksums.keys() & head.checksums.keys()):
         if base.checksums[name] != head.checksums[name]:
-            advice = 'If only its split has changed since clfbench 0.1, split = "random" brings the old one back.'
-            raise InputError(f"{refuse(f'the checksum of {name}')} {advice}")
+            raise refuse(f"the checksum of {name}")
     for name in sorted(base.metrics.keys() & head.metrics.keys()):
         if base.metrics[name].digest != head.metrics[name].digest:
             raise InputError(

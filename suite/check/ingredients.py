@@ -4,7 +4,6 @@ from pathlib import Path
 
 from suite.runner.on_side import SideRunner
 from suite.sides.needs import name_of
-from suite.sides.side import is_clfbench
 
 ALWAYS_SHOWN = ["python", "scikit-learn", "numpy", "scipy"]
 
@@ -34,12 +33,27 @@ def unused(live: list[SideRunner]) -> list[str]:
     return libraries
 
 
+def not_followed(live: list[SideRunner]) -> list[str]:
+    """The files in which two commits differ, and whose difference the sides do not have."""
+    described = [runner.side.project.not_followed() for runner in live if runner.side.project]
+    if len(described) < 2:
+        return []
+    base, head = described
+    names = sorted(name for name in base | head if base.get(name) != head.get(name))
+    followed = ".python-version" if live[0].side.python != live[1].side.python else None
+    return [name for name in names if Path(name).name != followed]
+
+
+def dated(live: dict[str, SideRunner]) -> dict[str, str]:
+    return {role: runner.side.needs.before[:10] for role, runner in live.items() if runner.side.needs.before}
+
+
 def _used_repository(runner: SideRunner) -> bool:
     project = runner.side.project
     if project is None:
         return False
-    files = runner.found.files.values()
-    return is_clfbench(project.root) or any(file.startswith(str(project.root.parent)) for file in files)
+    folders = str(project.root), str(project.built)
+    return project.is_clfbench or any(file.startswith(folders) for file in runner.found.files.values())
 
 
 def _asked_to_differ(live: list[SideRunner]) -> list[str]:
@@ -63,7 +77,7 @@ def _sources(runner: SideRunner) -> dict[str, str]:
     sources = {}
     for (_, name), module in runner.by_algorithm(runner.found.modules).items():
         file = Path(runner.found.files.get(module, "/")).resolve()
-        for folder in (project.built, project.root):
+        for folder in filter(None, [project.built, project.root]):
             if file.is_relative_to(folder):
                 sources[name] = file.relative_to(folder).as_posix()
     return sources

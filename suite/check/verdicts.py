@@ -89,6 +89,10 @@ class CheckResult:
     """The user's own algorithms that ran on neither side, each with the reason."""
     unused: list[str] = field(default_factory=list)
     """What the sides were asked to differ in, and no case imported."""
+    not_followed: list[str] = field(default_factory=list)
+    """Files that describe the sides' environments differently, in a way that a side cannot be given."""
+    dated: dict[str, str] = field(default_factory=dict)
+    """By "base" and "head", the day that its unpinned libraries are from, if it failed with today's."""
     ingredients: dict[str, tuple[str, str]] = field(default_factory=dict)
     """What each side really ran: a library or an estimator, with its version or source on the base and on the head."""
     rows: dict[str, list[Row]] = field(default_factory=dict)

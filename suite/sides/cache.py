@@ -1,9 +1,11 @@
-"""Folders that are built once and shared by later checks."""
+"""Folders that are built once and shared by later checks, and folders that last only as long as this process."""
 
+import atexit
 import hashlib
 import shutil
 import sys
 import sysconfig
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -20,8 +22,17 @@ def _home() -> Path:
     return platformdirs.user_cache_path("clfbench").resolve() / "sides"
 
 
-def cached(key: object, build: Callable[[Path], None]) -> Path:
-    """The folder for a key, which `build` fills if this Python has none yet. Keys are told apart by their `repr`."""
+def temporary() -> Path:
+    """A new private folder, for what may hold a password."""
+    folder = Path(tempfile.mkdtemp(prefix="clfbench-")).resolve()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def cached(
+    key: object, build: Callable[[Path], None], is_secret: Callable[[Path], bool] = lambda folder: False
+) -> Path:
+    """The folder for a key, which `build` fills if there is none yet. Keys are told apart by their `repr`."""
     python = sys.implementation.cache_tag, sys.abiflags, sysconfig.get_platform()
     folder = _home() / hashlib.sha256(repr((python, key)).encode()).hexdigest()[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -34,6 +45,8 @@ def cached(key: object, build: Callable[[Path], None]) -> Path:
             except BaseException:
                 shutil.rmtree(folder, ignore_errors=True)
                 raise
+            if is_secret(folder):
+                return folder.move_into(temporary())
         (folder / FINISHED).touch()
     return folder
 

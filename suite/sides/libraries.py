@@ -1,7 +1,7 @@
 """A virtual environment with the libraries that a side needs.
 
-It starts as a copy of this environment, made of hard links, and uv then replaces only what has to change. So a library
-that neither side names is the same on both, and needs no index.
+It starts with hard links to those of this environment's libraries that run on its Python, and uv then adds and replaces
+only what it has to. So a library that neither side names is the same on both wherever it can be, and needs no index.
 """
 
 import contextlib
@@ -9,10 +9,10 @@ import os
 import re
 import shutil
 import sys
-import sysconfig
-import venv
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+import tempfile
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
@@ -21,12 +21,16 @@ from packaging.utils import canonicalize_name
 
 from suite.sides import uv
 from suite.sides.cache import cached, file_digest
-from suite.sides.needs import Needs, applies, name_of, parse
-from suite.sides.verify import fits, installed, local_path, unmet, versions_of
+from suite.sides.needs import Needs, holds, in_full, name_of, of_versions, only_pins, parse, without_logins
+from suite.sides.verify import Packages, allows, fits, installed, local_path, own_folders, unmet, versions_of
 from suite.worker.errors import InputError
 
+type Notify = Callable[[str], None]
+
 MEASURING = Needs(required=("scikit-learn",))
-"""What a measurement imports, with its dependencies."""
+"""What the worker imports, with its dependencies."""
+FOR_TABLES = {"pandas", "pyarrow"}
+"""An estimator that takes a raw table gets a DataFrame, whose text pandas keeps in pyarrow if that is installed."""
 _RECORDS = (".dist-info", ".egg-info")
 
 
@@ -39,52 +43,162 @@ class Libraries:
     """Where they are installed."""
 
 
-def holds_libraries(folder: Path) -> bool:
-    return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
+@dataclass(frozen=True)
+class Order:
+    """All that an environment is built from."""
+
+    python: str
+    needs: Needs
+    here: Packages = field(default_factory=dict)
+    """The packages of this environment that it is to have too, as far as its Python and its needs allow."""
+    wishes: tuple[Needs, ...] = ()
+    """Each is met if it fits with the needs and with the wishes before it."""
+    from_source: frozenset[str] = frozenset()
+    """No other library from an index is built."""
+
+    @cached_property
+    def linked(self) -> Packages:
+        return {name: package for name, package in self.here.items() if package.runs_on(self.python)}
+
+    @cached_property
+    def addresses(self) -> dict[str, str]:
+        """By package, for those that will be installed from one."""
+        used = {*self.here, *map(name_of, self.needs.required)}
+        return {name: url for name, line in self.needs.pins.items() if name in used and (url := parse(line).url)}
+
+    @property
+    def wheels_only(self) -> list[str]:
+        sources = {name for name, line in self.needs.pins.items() if ".whl" not in (parse(line).url or ".whl")}
+        return uv.wheels_only(but=self.from_source | sources)
+
+    @property
+    def key(self) -> object:
+        """Where the needs were written down makes no difference."""
+        needs = [replace(each, files={}, pythons=(), local=()) for each in (self.needs, *self.wishes)]
+        return self.python, needs, versions_of(self.here), sorted(self.from_source)
 
 
 def own_libraries() -> Libraries:
-    """The interpreter and libraries that clfbench itself is running with."""
-    folders = dict.fromkeys(Path(entry).absolute() for entry in sys.path if entry)
-    return Libraries(sys.executable, tuple(each for each in folders if each.is_dir() and holds_libraries(each)))
+    return Libraries(sys.executable, own_folders())
 
 
-def libraries_for(needs: Needs, without: Collection[str], progress: Callable[[str], None]) -> Libraries:
-    """This environment with the needs met, and without some packages. Raises InputError with uv's own words."""
+def must_install(order: Order) -> list[str]:
+    """The packages that linking this environment's is not known to provide."""
+    needs = order.needs | MEASURING
+    lacking = list(unmet(needs, versions_of(order.linked)))
+    # A version says nothing about extras, about what an address holds, or about the dependencies that uv is to change.
+    rewritten = needs.before or "override-dependencies" in needs.settings
+    unsure = [name_of(line) for line in needs.required if rewritten or parse(line).extras]
+    return list(dict.fromkeys([*lacking, *order.addresses, *unsure]))
+
+
+def _in_full(order: Order) -> Needs:
+    """A pin holds for what is installed anyway, and all that is here counts as that."""
+    moved = [name for name in unmet(order.needs, versions_of(order.here)) if name in order.linked]
+    return order.needs | Needs(required=(*moved, *order.addresses)) | MEASURING
+
+
+def try_out(order: Order, leaving_out: Collection[str] = ()) -> None:
+    """Raises uv.NoSolution if the needs cannot be met. It installs nothing, and needs no such interpreter."""
+    with tempfile.TemporaryDirectory(prefix="clfbench-") as folder:
+        for name, package in order.linked.items():
+            record = Path(folder, f"{name.replace('-', '_')}-{package.version}.dist-info")
+            record.mkdir()
+            (record / "METADATA").write_text(package.distribution.read_text("METADATA") or "", "utf-8")
+        Path(folder, "excluded").write_text("\n".join(leaving_out))
+        options = ["--dry-run", f"--target={folder}", f"--excludes={folder}/excluded", *order.wheels_only]
+        uv.install(sys.executable, _in_full(order), f"--python-version={in_full(order.python)}", *options)
+
+
+def _granted(order: Order, wishes: Sequence[Needs]) -> Order:
+    """The order with those of the wishes that fit. Most do, so they are tried together, and then by halves."""
+    if not wishes:
+        return order
+    wider = order
+    for wish in wishes:
+        wider = replace(wider, needs=wider.needs | wish)
+    try:
+        try_out(wider)
+    except uv.NoSolution:
+        half = len(wishes) // 2
+        return _granted(_granted(order, wishes[:half]), wishes[half:]) if half else order
+    return wider
+
+
+def _carried(order: Order) -> list[Needs]:
+    """Wishes for the libraries here that were compiled for this Python: to have them, and at the same versions.
+
+    Only those from an index. Asking for any other by its name could fetch a stranger's package.
+    """
+    compiled = {name: each for name, each in order.here.items() if name not in order.linked and not each.origin}
+    versions = {name: each.version for name, each in compiled.items() if allows(each.requires_python, order.python)}
+    pins = [] if order.needs.before else [only_pins(of_versions({name: each})) for name, each in versions.items()]
+    return [*(Needs(required=(name,)) for name in compiled), *order.wishes, *pins]
+
+
+def worth_having(python: str, without: Collection[str] = (), any_estimator: bool = False) -> Packages:
+    """This environment's packages, less those that a side would have to fetch and has no use for.
+
+    Those are clfbench's own dependencies, or nearly all if no estimator is the user's.
+    """
+    here = installed(own_folders())
+    ours = {name_of(line) for line in here["clfbench"].requires} if "clfbench" in here else set()
+    useful = FOR_TABLES | {"scikit-learn", "numpy", "scipy"} | (here.keys() - ours if any_estimator else set())
+    return {
+        name: each for name, each in here.items() if name not in without and (name in useful or each.runs_on(python))
+    }
+
+
+def libraries_for(order: Order, interpreter: str, notify: Notify) -> Libraries:
+    """This environment if it will do, or else a cached one. Raises InputError with uv's own words."""
     own = own_libraries()
     here = installed(own.folders)
-    removed = sorted(here.keys() & without)
-    versions = versions_of({name: each for name, each in here.items() if name not in removed})
-    lacking = unmet(needs, versions)
-    # A version says nothing about extras, or about what an address holds.
-    used = {*versions, *map(name_of, needs.required)}
-    unsure = sorted(line for line in needs.lines if name_of(line) in used and (parse(line).extras or parse(line).url))
-    names = tuple(dict.fromkeys([*lacking, *map(name_of, unsure)]))
-    if names:
-        needs = needs | Needs(required=names) | MEASURING
-    elif removed:
-        needs = Needs()
-    else:
-        return own
+    wished = any(unmet(wish, versions_of(order.here)) for wish in order.wishes)
+    if not wished and not must_install(order):
+        if order.linked.keys() == here.keys():
+            return own
+        order = Order(order.python, Needs(), order.here)  # which sides with other needs can share
 
     def build(folder: Path) -> None:
-        venv.create(folder, symlinks=True)
-        left_out = {file for name in removed for file in here[name].files.values()}
-        _copy(own.folders, _site(folder), left_out)
-        if needs.required:
-            progress(f"Installing {', '.join(needs.pins.get(name, name).split(' --')[0] for name in names)}")
-            _install(folder, needs)
+        uv.run("venv", "--no-project", "--python", interpreter, str(folder))
+        left_out = {file for name in here.keys() - order.linked.keys() for file in here[name].files.values()}
+        _copy(own.folders, site_of(folder), left_out)
+        if wished or must_install(order):
+            install(folder, order, notify)
 
-    urls = [parse(line).url for line in unsure]
-    addresses = [_fingerprint(url) for url in urls if url]
-    key = sys.executable, _state(own.folders), removed, sorted(needs.lines), needs.overrides, addresses
-    folder = cached(key, build)
-    _require_met(folder, needs)
-    return Libraries(str(folder / "bin" / "python"), (_site(folder),))
+    addresses = [_fingerprint(url) for url in order.addresses.values()]
+    folder = cached((interpreter, _state(own.folders), order.key, addresses), build)
+    return Libraries(str(folder / "bin" / "python"), (site_of(folder),))
 
 
-def _site(environment: Path) -> Path:
-    return Path(sysconfig.get_path("purelib", "venv", {"base": str(environment)}))
+def install(environment: Path, order: Order, notify: Notify) -> None:
+    """Brings an environment to what was ordered, and verifies that."""
+    names = [order.needs.pins.get(name, name).split(" --")[0] for name in must_install(order) or MEASURING.required]
+    more = f" and {len(names) - 6} more" if len(names) > 6 else ""
+    notify(without_logins(f"Installing {', '.join(names[:6])}{more} on Python {order.python}"))
+    sources = {name for name, url in order.addresses.items() if ".whl" not in url}
+    if built := sorted(order.from_source | sources):
+        notify(f"Building {', '.join(built)} from source, since there is no wheel")
+    python, broken_before = environment / "bin" / "python", _with_unmet_dependencies(environment, order.python)
+    order = _granted(order, _carried(order))
+    uv.install(
+        python, _in_full(order), *order.wheels_only, *(f"--reinstall-package={name}" for name in order.addresses)
+    )
+    # uv looks only at what it was asked for, so an older NumPy can leave an installed pandas unable to run.
+    asked = broken_before
+    while broken := _with_unmet_dependencies(environment, order.python) - asked:
+        asked = asked | broken
+        for name in sorted(broken):
+            with contextlib.suppress(InputError):  # If a case needs it, importing it will say what is wrong.
+                wider = replace(order, needs=order.needs | Needs(required=(name,)))
+                uv.install(python, _in_full(wider), *order.wheels_only)
+                order = wider
+    if problems := unmet(order.needs, versions_of(installed([site_of(environment)]))):
+        raise InputError(without_logins(f"In {environment}, {'; '.join(problems.values())}."))
+
+
+def site_of(environment: Path) -> Path:
+    return next(environment.glob("lib/*/site-packages"))
 
 
 def _state(folders: tuple[Path, ...]) -> list[tuple[str, int]]:
@@ -127,36 +241,14 @@ def _copy(folders: tuple[Path, ...], target: Path, left_out: set[str]) -> None:
         taken |= set(entries.values())
 
 
-def _install(environment: Path, needs: Needs) -> None:
-    python = environment / "bin" / "python"
-    broken_before = _with_unmet_dependencies(environment)
-    addressed = [name for name, line in needs.pins.items() if parse(line).url]
-    uv.install(python, needs, *(f"--reinstall-package={name}" for name in addressed))
-    # uv looks only at what it was asked for, so an older NumPy can leave an installed pandas unable to run.
-    asked = broken_before
-    while broken := _with_unmet_dependencies(environment) - asked:
-        asked = asked | broken
-        for name in sorted(broken):
-            with contextlib.suppress(InputError):  # If a case needs it, importing it will say what is wrong.
-                wider = replace(needs, required=(*needs.required, name))
-                uv.install(python, wider)
-                needs = wider
-    _require_met(environment, needs)
-
-
-def _require_met(environment: Path, needs: Needs) -> None:
-    if problems := unmet(needs, versions_of(installed((_site(environment),)))):
-        raise InputError(f"In {environment}, {'; '.join(problems.values())}.")
-
-
-def _with_unmet_dependencies(environment: Path) -> set[str]:
+def _with_unmet_dependencies(environment: Path, python: str) -> set[str]:
     """Only those from an index. Asking for any other by its name could fetch a stranger's package."""
-    packages, broken = installed([_site(environment)]), set()
+    packages, broken = installed([site_of(environment)]), set()
     for name, package in packages.items():
         for text in package.requires:
             with contextlib.suppress(InvalidRequirement):
                 needed = Requirement(text)
                 found = packages.get(canonicalize_name(needed.name))
-                if found and applies(needed) and not fits(found.version, needed.specifier):
+                if found and holds(needed.marker, python) and not fits(found.version, needed.specifier):
                     broken.add(name)
     return {name for name in broken if not packages[name].origin}

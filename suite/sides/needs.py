@@ -1,24 +1,26 @@
-"""The libraries that a side asks for, and reading them from requirements."""
+"""What a side asks for: its libraries, where they come from, and the Pythons that it may run on."""
 
-import json
 import re
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.markers import Marker
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from suite.worker.errors import InputError
+type Table = dict[str, Any]
 
-_COMMENT = re.compile(r"(^|\s)#.*")
-_OPTION = re.compile(r"(--[a-z-]+|-[a-z])[\s=]*(.*)")
-_ARCHIVES = (".whl", ".zip", ".tar.gz")
+RUNNING = "{}.{}".format(*sys.version_info)
+"""A Python is named by its version, like this one."""
+_LOGIN = re.compile(r"(?<=://)(?!git@)(?:[^\s/]*|[^\s/:]+:(?!\d+/)\S*)@")
+"""All before the host, since a token may stand in the user's place. A password may hold a stray @ or /."""
 
 
 @dataclass(frozen=True)
 class Needs:
-    """What to install, and from where."""
+    """What to install on one Python, and from where. Its addresses may hold passwords."""
 
     required: tuple[str, ...] = ()
     """Requirements to install."""
@@ -27,29 +29,74 @@ class Needs:
     overrides: tuple[str, ...] = ()
     """Requirements that hold whatever other packages ask for."""
     options: tuple[str, ...] = ()
-    """Lines of a requirements file that say where packages come from."""
+    """The lines of requirements files that are options, for uv to read."""
+    settings: Table = field(default_factory=dict)
+    """A [tool.uv] table, for uv to read."""
+    indexes: Mapping[str, Table] = field(default_factory=dict)
+    """By package, the only index that it may come from, as a [[tool.uv.index]] table."""
     local: tuple[str, ...] = ()
-    """Projects and wheels that are known only by their paths or addresses, each with any [extras]."""
+    """The paths of projects and wheels, each with any [extras]."""
+    pythons: tuple[tuple[str, str], ...] = ()
+    """Specifiers that the Python must meet, each with the file that it is from."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """By package, the file that asks for it."""
+    before: str = ""
+    """A time. If there is one, an unpinned library gets the release that was the newest then."""
 
     def __or__(self, other: Needs) -> Needs:
-        """Both. Where both pin a package, the first counts."""
+        """Both. Where both pin a package or have a setting, the first counts."""
         return Needs(
             required=tuple(dict.fromkeys(self.required + other.required)),
             pins={**other.pins, **self.pins},
             overrides=tuple(dict.fromkeys(self.overrides + other.overrides)),
             options=tuple(dict.fromkeys(self.options + other.options)),
+            settings=other.settings | self.settings,
+            indexes={**other.indexes, **self.indexes},
             local=tuple(dict.fromkeys(self.local + other.local)),
+            pythons=self.pythons + other.pythons,
+            files={**other.files, **self.files},
+            before=self.before or other.before,
         )
 
     def over(self, other: Needs) -> Needs:
         """Both, except that these pins replace any version that the other asks for."""
-        required = tuple(_bare(parse(line)) if name_of(line) in self.pins else line for line in other.required)
-        overrides = tuple(line for line in other.overrides if name_of(line) not in self.pins)
-        return self | replace(other, required=required, overrides=overrides)
+        return self | other.at_any_version(self.pins.keys())
+
+    def at_any_version(self, names: Collection[str]) -> Needs:
+        return replace(
+            self,
+            required=tuple(_bare(parse(line)) if name_of(line) in names else line for line in self.required),
+            pins={name: line for name, line in self.pins.items() if name not in names},
+            overrides=tuple(line for line in self.overrides if name_of(line) not in names),
+            files={name: file for name, file in self.files.items() if name not in names},
+        )
+
+    def without(self, names: Collection[str]) -> Needs:
+        required = tuple(line for line in self.required if name_of(line) not in names)
+        return replace(self.at_any_version(names), required=required)
 
     @property
     def lines(self) -> set[str]:
         return {*self.required, *self.pins.values(), *self.overrides}
+
+
+def without_logins(text: str) -> str:
+    """The text, as it may be shown or stored."""
+    return _LOGIN.sub("****@", text)
+
+
+def in_full(python: str) -> str:
+    """A Python's version with its patch number, which is taken to be a late one if it is not given."""
+    return python if python.count(".") == 2 else f"{python}.99"
+
+
+def holds(marker: object, python: str, extras: Iterable[str] = ()) -> bool:
+    """Whether an environment marker, if there is one, is true of a Python on this system."""
+    if not marker:
+        return True
+    full = in_full(python)
+    facts = {"python_version": full.rpartition(".")[0], "python_full_version": full, "implementation_version": full}
+    return any(Marker(str(marker)).evaluate(facts | {"extra": extra}) for extra in ("", *extras))
 
 
 def parse(line: str) -> Requirement:
@@ -66,23 +113,18 @@ def is_exact(requirement: Requirement) -> bool:
     return bool(requirement.url) or any("*" not in clause.version for clause in clauses)
 
 
-def applies(requirement: Requirement, extras: Iterable[str] = ()) -> bool:
-    marker = requirement.marker
-    return marker is None or any(marker.evaluate({"extra": extra}) for extra in ("", *extras))
-
-
 def _bare(requirement: Requirement) -> str:
     """Its name and extras, without a version."""
     extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
     return canonicalize_name(requirement.name) + extras
 
 
-def of_lines(lines: Iterable[str], extras: Iterable[str] = ()) -> Needs:
-    """The requirements that apply to this Python and system. An exact one is a pin too."""
+def of_lines(lines: Iterable[str], python: str = RUNNING, extras: Iterable[str] = ()) -> Needs:
+    """The requirements that apply to a Python on this system. An exact one is a pin too."""
     required, pins = [], {}
     for line in lines:
         requirement = parse(line)
-        if not applies(requirement, extras):
+        if not holds(requirement.marker, python, extras):
             continue
         if is_exact(requirement):
             version = f" @ {requirement.url}" if requirement.url else str(requirement.specifier)
@@ -97,42 +139,6 @@ def of_versions(versions: Mapping[str, str]) -> Needs:
     return of_lines(f"{name}=={version}" for name, version in versions.items())
 
 
-def read_requirements(path: Path, within: frozenset[Path] = frozenset()) -> Needs:
-    """A requirements file, with those that it includes. `within` holds the files that are including it."""
-    if path.resolve() in within:
-        return Needs()
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    # PowerShell's `pip freeze > requirements.txt` writes UTF-16.
-    text = content.decode(json.detect_encoding(content), errors="replace")
-    needs = Needs()
-    for line in re.sub(r"\\\r?\n", " ", text).splitlines():
-        if line := _COMMENT.sub("", line).strip():
-            needs |= _of_line(line, path, within | {path.resolve()})
-    return needs
-
-
-def _of_line(line: str, path: Path, within: frozenset[Path]) -> Needs:
-    found = _OPTION.fullmatch(line)
-    option, value = found.groups() if found else ("", line)
-    beside = path.parent.resolve() / value.strip("\"'")
-    if option in ("-r", "--requirement"):
-        return read_requirements(beside, within)
-    if option in ("-c", "--constraint"):
-        return Needs(pins=read_requirements(beside, within).pins)
-    if option in ("-f", "--find-links") and beside.exists():
-        return Needs(options=(f"--find-links {beside.as_uri()}",))
-    if option not in ("", "-e", "--editable"):
-        return Needs(options=(line,))
-    if "://" not in value and (value.startswith(".") or "/" in value or value.endswith(_ARCHIVES)):
-        return Needs(local=(str(beside),))
-    if egg := re.fullmatch(r"(\S+://\S+?)#egg=([\w.-]+)\S*", value):
-        value = f"{egg[2]} @ {egg[1]}"
-    elif re.fullmatch(r"[a-z+]+://\S+", value):
-        return Needs(local=(value,))
-    try:
-        return of_lines([value])
-    except InvalidRequirement:
-        raise InputError(f"{path} has a line that is not a requirement: {line[:80]!r}.") from None
+def only_pins(needs: Needs) -> Needs:
+    """Sets the versions of the packages, and where they come from, without asking for any to be installed."""
+    return replace(needs, required=(), local=())

@@ -1,19 +1,15 @@
-"""A commit or the working tree as a user would install it: its files, its built packages and its pins."""
+"""A commit or the working tree as a user would install it: its needs, its pins and its built packages."""
 
 import contextlib
-import os
-import shutil
-import sys
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from suite import git
-from suite.sides import repository, uv
-from suite.sides.cache import cached, file_digest
-from suite.sides.locks import index_options, optional_pins, read_needs, read_toml
-from suite.sides.needs import Needs, name_of, of_lines
-from suite.sides.verify import installed
+from suite.sides import uv
+from suite.sides.locks import index_settings, optional_pins, read_needs, read_toml
+from suite.sides.needs import Needs, name_of, of_lines, only_pins
+from suite.sides.verify import Packages, installed
 from suite.worker.errors import InputError
 
 INSTALLED_FROM = ["pyproject.toml", "uv.lock", "poetry.lock", "pylock.toml", "requirements.txt"]
@@ -28,106 +24,122 @@ OTHER_PIN_FILES = [
     "pylock.*.toml",
 ]
 """These often contradict each other (docs, oldest versions), so a pin in one counts only if the sides differ in it."""
+NOT_FOLLOWED = ["*environment*.y*ml", "conda*.y*ml", "pixi.toml", "pixi.lock", ".python-version"]
+"""A side does not get all that these ask for: conda's builds of a library, or a patch release or variant of Python."""
 
-PinPlace = tuple[str, str]
+COPY = "project"
+"""The name of every folder that holds a copy of a repository, as asv's does."""
+
+type PinPlace = tuple[str, str]
 """A file, and a package that it pins."""
 
 
 @dataclass(frozen=True)
 class Project:
-    """A repository's code, built."""
+    """A repository's code."""
 
     root: Path
-    """Its copy of the repository's files."""
-    built: Path
-    """Where its packages are installed, with their compiled extensions."""
-    needs: Needs
-    pins: dict[PinPlace, str]
-    """Every pin in every file."""
+    """A copy of the repository's files."""
+    folders: tuple[Path, ...]
+    """Those that may hold projects, from the root, nearest to the study first."""
+    built: Path | None = None
+    """Where its packages are installed, with their compiled extensions, once they are."""
 
-    def needs_with(self, differing: Collection[PinPlace]) -> Needs:
-        """A pin that the sides differ in is what the user is asking about, so it counts before any other."""
-        pins = {name: line for (file, name), line in self.pins.items() if (file, name) in differing}
-        return Needs(pins=pins) | self.needs
+    @property
+    def is_clfbench(self) -> bool:
+        return read_toml(self.root / "pyproject.toml").get("project", {}).get("name") == "clfbench"
 
+    @property
+    def lacks_worker(self) -> bool:
+        return self.is_clfbench and not (self.root / "suite/worker").is_dir()
 
-def build_project(tree: Path, commit: str | None, folders: list[Path], progress: Callable[[str], None]) -> Project:
-    """A commit, or with None the working tree. `folders` may hold projects, and are given from the tree's top."""
-    files = [] if commit else repository.working_files(tree)
+    @property
+    def packages(self) -> Packages:
+        return installed([self.built] if self.built else [])
 
-    def build(target: Path) -> None:
-        root = target / "files"
-        if commit:
-            repository.export(tree, commit, root)
-        else:
-            _copy(tree, files, root)
-        places = local_projects(root, folders)
-        if places:
-            progress(f"Building {commit[:10] if commit else 'the working tree'}")
-            repository.lend_history(tree, commit or git.commit_of(tree, "HEAD"), root)
-        (target / "built").mkdir()
-        build_packages(places, sys.executable, "--target", str(target / "built"))
+    def _files(self, patterns: list[str]) -> dict[str, Path]:
+        """By their paths from the root."""
+        found = [*sorted((self.root / folder).glob(pattern)) for folder in self.folders for pattern in patterns]
+        return {path.relative_to(self.root).as_posix(): path for path in found if path.is_file()}
 
-    contents: object
-    if commit:
-        contents = commit, repository.submodules(tree, commit)
-    else:
-        contents = [(path, _content(tree / path)) for path in files]
-    target = cached((tree, folders, contents), build)
-    root = target / "files"
-    return Project(root, target / "built", needs_of(root, folders, target / "built"), _pins(root, folders))
+    def _declared(self, python: str) -> Needs:
+        needs = Needs()
+        for name, path in self._files(INSTALLED_FROM + PINNED_BY).items():
+            found = read_needs(path, python, name)
+            needs |= found if path.name in INSTALLED_FROM else only_pins(found)
+        return needs
 
+    def _pythons(self) -> Needs:
+        """What the files say that list no libraries. Only the nearest .python-version counts."""
+        found = []
+        for name, path in list(self._files([".python-version"]).items())[:1]:
+            if version := re.search(r"(?m)^(?:c?python[@-]?)?(\d\.\d+)", path.read_text("utf-8-sig", "replace")):
+                found.append((f"=={version[1]}.*", name))
+        for name, path in self._files(["setup.py", "setup.cfg"]).items():
+            if given := re.search(
+                r"python_requires\s*=\s*[\"']?([<>=!~][^\"'\n]+)", path.read_text("utf-8", "replace")
+            ):
+                found.append((given[1], name))
+        return Needs(pythons=tuple(found))
 
-def _content(path: Path) -> str:
-    return str(path.readlink()) if path.is_symlink() else f"{file_digest(path)} {os.access(path, os.X_OK)}"
+    def needs(self, python: str, differing: Collection[PinPlace] = ()) -> Needs:
+        """What its files and its built packages ask for.
 
+        A pin that the sides differ in is what the user is asking about, so it counts before any other.
+        """
+        needs = self._pythons() | self._declared(python)
+        for (file, name), line in self.pins(python).items() if differing else ():
+            if (file, name) in differing:
+                needs = Needs(pins={name: line}, files={name: file}) | needs
+        if self.is_clfbench:  # of which a side runs only the worker
+            return replace(only_pins(needs), pythons=())
+        if self.built is None:  # Until then, a bare name may be that of a package of its own, as these are.
+            own = [
+                read_toml(place / "pyproject.toml").get("project", {}).get("name") for place in self.to_build(python)
+            ]
+            return needs.without({*map(name_of, filter(None, own)), *(set(needs.required) - needs.pins.keys())})
+        extras = dict(map(_path_and_extras, needs.local))
+        for name, package in self.packages.items():
+            # It may have been built from another copy.
+            folder = f"{package.source_folder}/".partition(f"/{COPY}/")[2]
+            found = of_lines(package.requires, python, extras.get(self.root / folder, []))
+            needs |= found | Needs(files=dict.fromkeys(map(name_of, found.lines), f"the package {name}"))
+        return replace(needs.without(self.packages.keys()), local=())
 
-def _copy(tree: Path, files: list[Path], target: Path) -> None:
-    target.mkdir()
-    for path in files:
-        (target / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(tree / path, target / path, follow_symlinks=False)
+    def pins(self, python: str) -> dict[PinPlace, str]:
+        """Every pin in every file."""
+        pins: dict[PinPlace, str] = {}
+        for file, path in self._files(OTHER_PIN_FILES + PINNED_BY + INSTALLED_FROM[::-1]).items():
+            with contextlib.suppress(InputError):  # If it is a file that must be read, `_declared` says so.
+                optional = optional_pins(path, python) if path.name == "pyproject.toml" else Needs()
+                pins |= {(file, name): line for name, line in (read_needs(path, python) | optional).pins.items()}
+        return pins
 
+    def not_followed(self) -> dict[str, object]:
+        """By name, the content of what describes an environment that a side cannot be given."""
+        found: dict[str, object] = {name: path.read_bytes() for name, path in self._files(NOT_FOLLOWED).items()}
+        for name, path in self._files(["pyproject.toml"]).items():
+            found[f"[tool.pixi] in {name}"] = read_toml(path).get("tool", {}).get("pixi")
+        return found
 
-def share_ignored_data(tree: Path, root: Path) -> None:
-    """Files that git ignores belong to no commit, so every side reads the working tree's."""
-    for path in repository.ignored_data(tree):
-        with contextlib.suppress(OSError):  # It is there already, or the commit lacks its folder.
-            (root / path).symlink_to(tree / path)
+    def to_build(self, python: str) -> list[Path]:
+        """The projects and wheels to install: those in its folders, and those that their requirements point at."""
+        if self.is_clfbench:
+            return []
+        named = [_path_and_extras(line)[0] for line in self._declared(python).local]
+        found = [self.root / folder for folder in self.folders if _may_be_package(self.root / folder)]
+        return list(dict.fromkeys([*found, *named]))
 
-
-def _declared(root: Path, folders: list[Path]) -> Needs:
-    """What the requirements and lock files in these folders ask for."""
-    needs = Needs()
-    for folder in (root / each for each in folders):
-        for name in INSTALLED_FROM + PINNED_BY:
-            if (folder / name).is_file():
-                found = read_needs(folder / name)
-                needs |= found if name in INSTALLED_FROM else Needs(pins=found.pins, options=found.options)
-    return needs
-
-
-def declared_pins(root: Path, names: list[str]) -> Needs:
-    """The pins that a project's files have for any of these packages."""
-    return of_lines(line for name, line in _declared(root, [Path()]).pins.items() if name in names)
-
-
-def _pins(root: Path, folders: list[Path]) -> dict[PinPlace, str]:
-    pins = {}
-    for folder in folders:
-        for pattern in OTHER_PIN_FILES + PINNED_BY + INSTALLED_FROM[::-1]:
-            for path in sorted((root / folder).glob(pattern)):
-                for name, line in _pins_in(path).items():
-                    pins[path.relative_to(root).as_posix(), name] = line
-    return pins
-
-
-def _pins_in(path: Path) -> dict[str, str]:
-    try:
-        optional = optional_pins(path) if path.name == "pyproject.toml" else {}
-        return {**optional, **read_needs(path).pins}
-    except InputError:  # If it is a file that must be read, `_declared` says so.
-        return {}
+    def build(self, python: str, interpreter: str | Path, target: Path) -> None:
+        """Installs its packages without their dependencies. Raises InputError with the build's own words."""
+        for place in self.to_build(python):
+            try:
+                options = ["--no-deps", "--reinstall", "--compile-bytecode", f"--target={target}"]
+                uv.install(interpreter, index_settings(place, python), *options, str(place))
+            except InputError:
+                # An application often has a [project] table only for its dependencies. It runs from its folder.
+                if not place.is_dir() or _says_how_to_build(place):
+                    raise
 
 
 def _says_how_to_build(folder: Path) -> bool:
@@ -148,33 +160,3 @@ def _path_and_extras(line: str) -> tuple[Path, list[str]]:
         return Path(line).resolve(), []
     path, _, extras = line.rpartition("[")
     return Path(path).resolve(), extras.removesuffix("]").split(",")
-
-
-def local_projects(root: Path, folders: list[Path]) -> list[Path | str]:
-    """The projects and wheels to install: those in the folders, and those that their requirements point at."""
-    named = [line if "://" in line else _path_and_extras(line)[0] for line in _declared(root, folders).local]
-    return list(dict.fromkeys([*(root / folder for folder in folders if _may_be_package(root / folder)), *named]))
-
-
-def build_packages(places: list[Path | str], python: str | Path, *arguments: str) -> None:
-    """Builds and installs each without its dependencies. Raises InputError with the build's own words."""
-    for place in places:
-        try:
-            options = ["--no-deps", "--reinstall", "--compile-bytecode"]
-            uv.install(python, index_options(Path(place)), *options, *arguments, str(place))
-        except InputError:
-            # An application often has a [project] table only for its dependencies. It runs from its folder.
-            if not Path(place).is_dir() or _says_how_to_build(Path(place)):
-                raise
-
-
-def needs_of(root: Path, folders: list[Path], built: Path) -> Needs:
-    """The libraries that the files in these folders ask for, and those that the packages built from them do."""
-    needs = _declared(root, folders)
-    extras = dict(map(_path_and_extras, needs.local))
-    own = installed([built])
-    for package in own.values():
-        needs |= of_lines(package.requires, extras.get(package.source_folder or root, []))
-    required = tuple(line for line in needs.required if name_of(line) not in own)
-    pins = {name: line for name, line in needs.pins.items() if name not in own}
-    return replace(needs, required=required, pins=pins, local=())

@@ -1,17 +1,41 @@
 """The files of a commit or of the working tree. The repository's own files, index and refs are never written to."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
 
 from suite import git
 from suite.results.files import MANIFEST
+from suite.sides.cache import file_digest
 
 SUBMODULE = "160000 commit "
 BUILD_PRODUCTS = ["__pycache__", "*.egg-info", "build", "*.so", "*.o", "*.dylib"]
 """Left out of a copy of the working tree unless they are tracked, since a stale one could hide an edit."""
 FOREIGN_MARKERS = {"pyvenv.cfg", MANIFEST}
 """Files that mark their folder as an environment, or as clfbench's output."""
+
+
+def copy(tree: Path, commit: str | None, target: Path) -> None:
+    """Writes the files of a commit, or with None those of the working tree, into `target`."""
+    if commit:
+        export(tree, commit, target)
+        return
+    target.mkdir()
+    for path in working_files(tree):
+        (target / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(tree / path, target / path, follow_symlinks=False)
+
+
+def fingerprint(tree: Path, commit: str | None) -> object:
+    """Something that changes whenever a copy would."""
+
+    def content(path: Path) -> str:
+        return str(path.readlink()) if path.is_symlink() else f"{file_digest(path)} {os.access(path, os.X_OK)}"
+
+    return (
+        (commit, submodules(tree, commit)) if commit else [(path, content(tree / path)) for path in working_files(tree)]
+    )
 
 
 def export(tree: Path, commit: str, target: Path) -> None:
@@ -67,7 +91,9 @@ def working_files(tree: Path) -> list[Path]:
     return sorted(path for path in {*tracked, *new} if (tree / path).is_file() or (tree / path).is_symlink())
 
 
-def ignored_data(tree: Path) -> list[Path]:
-    """The files and folders that git ignores, other than code and what builds make."""
-    ignored = _listed(tree, "--others", "--ignored", "--exclude-standard", "--directory")
-    return [path for path in ignored if path.suffix != ".py" and not _is_build_product(path)]
+def share_ignored_data(tree: Path, root: Path) -> None:
+    """Files that git ignores belong to no commit, so every copy reads the working tree's, but for code and builds."""
+    for path in _listed(tree, "--others", "--ignored", "--exclude-standard", "--directory"):
+        if path.suffix != ".py" and not _is_build_product(path):
+            with contextlib.suppress(OSError):  # It is there already, or the commit lacks its folder.
+                (root / path).symlink_to(tree / path)

@@ -1,4 +1,4 @@
-"""What a side is made of, and checking that it ran what its label says."""
+"""A side as it was asked for, and as it was built; and checking that it ran what its label says."""
 
 import os
 import sys
@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from suite.sides.libraries import Libraries, own_libraries
-from suite.sides.locks import read_toml
-from suite.sides.needs import Needs, parse
+from suite.sides.libraries import Libraries
+from suite.sides.needs import RUNNING, Needs, parse
 from suite.sides.project import PinPlace, Project
 from suite.sides.verify import installed, versions_of
 from suite.worker.errors import InputError
@@ -19,7 +18,7 @@ SUITE = Path(__file__).resolve().parents[1]
 
 @dataclass(frozen=True)
 class SideSpec:
-    """What was asked for. With nothing set, it is this environment as it is."""
+    """What was asked for."""
 
     label: str
     folder: Path
@@ -33,14 +32,24 @@ class SideSpec:
     """The pins in which the check's two sides differ."""
     newest: frozenset[str] = frozenset()
     """The libraries for which the two sides allow different ranges, so that each gets the newest that it allows."""
-    matched: Needs = field(default_factory=Needs)
-    """Versions that the other side was forced to have. They are taken too, if they fit."""
+    file: Path | None = None
+    """A requirements or lock file, whose libraries override the code's own and this environment's."""
     needs: Needs = field(default_factory=Needs)
-    """Libraries whose versions override the code's own and this environment's."""
-    from_file: bool = False
-    """Whether the needs come from a file, and not from the command line."""
-    python: str | None = None
-    """Another interpreter, to use as it is."""
+    """What overrides all those."""
+    python: str = ""
+    """A specifier for its Python, in place of what its files say."""
+    preferred: tuple[str, ...] = ()
+    """Pythons to try before the newest."""
+    wished: Mapping[str, str] = field(default_factory=dict)
+    """By library, a version that it gets if that fits, whatever its files pin."""
+    dated: bool = False
+    """Whether its unpinned libraries are those of its commit's date."""
+    any_estimator: bool = True
+    """Whether the study has estimators of the user's, which may import any library that is installed here."""
+    interpreter: str | None = None
+    """One to use as it is."""
+    is_here: bool = False
+    """Whether it keeps this environment's Python and libraries, whatever the other side has."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class Side:
     """Searched for modules before the libraries, and `last` after them."""
     last: tuple[Path, ...] = ()
     project: Project | None = None
+    python: str = RUNNING
 
     @property
     def label(self) -> str:
@@ -73,7 +83,7 @@ class Side:
     def own(self, path: Path) -> Path:
         """This side's copy of a path in the working tree, whether or not it exists."""
         if self.project and self.spec.tree:
-            if path.is_relative_to(SUITE) and is_clfbench(self.project.root):
+            if path.is_relative_to(SUITE) and self.project.is_clfbench:
                 return self.project.root / "suite" / path.relative_to(SUITE)
             if path.is_relative_to(self.spec.tree) and not path.is_relative_to(SUITE):
                 return self.project.root / path.relative_to(self.spec.tree)
@@ -98,7 +108,8 @@ class Side:
         if not (self.project and self.spec.tree):
             return None
         # Any of these may lie inside the working tree.
-        allowed = [SUITE, Path(sys.base_prefix), self.project.root.parent, *self.libraries.folders]
+        allowed = [SUITE, Path(sys.base_prefix), self.project.root, *self.libraries.folders]
+        allowed += filter(None, [self.project.built])
         prefixes = tuple(f"{each.resolve()}/" for each in allowed)
         resolved = cache(os.path.realpath)  # There are thousands of modules, in far fewer folders.
         for module, file in files.items():
@@ -107,13 +118,3 @@ class Side:
                 if folder.startswith(f"{self.spec.tree}/") and not folder.startswith(prefixes):
                     return module
         return None
-
-
-def is_clfbench(root: Path) -> bool:
-    return read_toml(root / "pyproject.toml").get("project", {}).get("name") == "clfbench"
-
-
-def installed_from(tree: Path) -> dict[str, Path]:
-    """This environment's packages that were installed from the working tree, with their folders in it."""
-    found = {name: each.source_folder for name, each in installed(own_libraries().folders).items()}
-    return {name: folder.relative_to(tree) for name, folder in found.items() if folder and folder.is_relative_to(tree)}

@@ -2,19 +2,21 @@
 
 import csv
 import json
+import re
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from packaging.specifiers import SpecifierSet
+from packaging import tags
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from suite.sides.needs import Needs, name_of, parse
+from suite.sides.needs import RUNNING, Needs, Table, in_full, name_of, parse
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Package:
 
     version: str
     requires: list[str]
+    requires_python: str
     distribution: metadata.Distribution
 
     @cached_property
@@ -33,7 +36,7 @@ class Package:
         return {row[0]: row[0] if row[0].startswith("/") else f"{folder}/{row[0]}" for row in listed if row}
 
     @property
-    def origin(self) -> dict[str, Any]:
+    def origin(self) -> Table:
         """Empty if it came from an index."""
         return json.loads(self.distribution.read_text("direct_url.json") or "{}")
 
@@ -41,6 +44,19 @@ class Package:
     def source_folder(self) -> Path | None:
         """The folder that it was installed from, as an editable install or as a copy."""
         return local_path(self.origin["url"]) if "dir_info" in self.origin else None
+
+    @cached_property
+    def _abis(self) -> set[tuple[str, str]]:
+        built_for = re.findall(r"(?m)^Tag: (\S+)", self.distribution.read_text("WHEEL") or "")
+        return {(tag.interpreter, tag.abi) for text in built_for for tag in tags.parse_tag(text)}
+
+    @property
+    def is_compiled(self) -> bool:
+        return any(abi.startswith("cp") for _, abi in self._abis)
+
+    def runs_on(self, python: str) -> bool:
+        """Whether these very files do, as those of a package without compiled extensions mostly can."""
+        return python == RUNNING or (allows(self.requires_python, python) and bool(self._abis & _abis_of(python)))
 
     def loaded_modules(self, imported: Mapping[str, str]) -> dict[str, bool]:
         """For each of its modules that was imported, whether it was this copy. `imported` has each module's file."""
@@ -52,7 +68,35 @@ class Package:
         return loaded
 
 
-Packages = dict[str, Package]
+type Packages = dict[str, Package]
+
+
+@cache
+def _abis_of(python: str) -> set[tuple[str, str]]:
+    version = 3, int(python.split(".")[1])
+    compiled = tags.cpython_tags(version, abis=[], platforms=["any"])
+    return {(tag.interpreter, tag.abi) for tag in (*compiled, *tags.compatible_tags(version, platforms=["any"]))}
+
+
+@cache
+def allows(specifier: str, python: str) -> bool:
+    """Whether some patch release of a Python meets a specifier. One that cannot be read allows any, as for pip."""
+    try:
+        wanted = SpecifierSet(specifier)
+    except InvalidSpecifier:
+        return True
+    patches = [python] if python == in_full(python) else [f"{python}.{patch}" for patch in range(40)]
+    return any(map(wanted.contains, patches))
+
+
+def holds_libraries(folder: Path) -> bool:
+    return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
+
+
+def own_folders() -> tuple[Path, ...]:
+    """Where the libraries are that clfbench itself is running with."""
+    folders = dict.fromkeys(Path(entry).absolute() for entry in sys.path if entry)
+    return tuple(each for each in folders if each.is_dir() and holds_libraries(each))
 
 
 def installed(folders: Iterable[Path]) -> Packages:
@@ -70,9 +114,16 @@ def _installed_in(folder: Path, changed: int) -> Packages:
     for distribution in metadata.distributions(path=[str(folder)]):
         fields = distribution.metadata
         if "Name" in fields and "Version" in fields:
-            package = Package(fields["Version"], fields.get_all("Requires-Dist") or [], distribution)
+            requires = fields.get_all("Requires-Dist") or []
+            package = Package(fields["Version"], requires, fields.get("Requires-Python", ""), distribution)
             found.setdefault(canonicalize_name(fields["Name"]), package)
     return found
+
+
+def installed_from(tree: Path) -> Packages:
+    """This environment's packages that were installed from a working tree."""
+    here = installed(own_folders())
+    return {name: each for name, each in here.items() if each.source_folder and each.source_folder.is_relative_to(tree)}
 
 
 def versions_of(packages: Packages) -> dict[str, str]:

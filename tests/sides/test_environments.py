@@ -8,7 +8,9 @@ import sysconfig
 import pytest
 
 from suite.sides import uv
-from suite.sides.needs import Needs
+from suite.sides.building import build_sides
+from suite.sides.needs import Needs, of_lines
+from suite.sides.side import SideSpec
 from suite.worker.errors import InputError
 from tests.scratch import CASE, MODELS, define, found, kinds, summary
 
@@ -20,8 +22,6 @@ PINNING = {
     "requirements.txt": "# by a bot\nknoblib==%s ; python_version >= '3'\n",
     "requirements/prod.txt": "knoblib==%s",
     "pyproject.toml": APPLICATION % '"knoblib==%s"',
-    "uv.lock": 'version = 1\n[[package]]\nname = "knoblib"\nversion = "%s"\nsource = { registry = "." }\n'
-    '[[package]]\nname = "app"\nsource = { virtual = "." }\ndependencies = [{ name = "knoblib" }]\n',
     "poetry.lock": '[[package]]\nname = "knoblib"\nversion = "%s"\n[metadata]\nlock-version = "2.0"\n',
     "Pipfile.lock": '{"default": {"knoblib": {"version": "==%s"}}}',
     "pylock.toml": 'lock-version = "1.0"\n[[packages]]\nname = "knoblib"\nversion = "%s"\n',
@@ -44,8 +44,19 @@ def test_a_commit_that_changes_only_a_pin(scratch, file):
     assert "The sides differ in: knoblib 1 → 2." in summary(checked)
 
 
+def test_a_commit_that_changes_only_uvs_lock(scratch):
+    scratch.commit(DEPENDING | {"pyproject.toml": APPLICATION % '"knoblib"'})
+    scratch.lock("--resolution=lowest")
+    scratch.commit({})
+    scratch.lock("--upgrade")
+    checked = scratch.check(scores_only=True)
+    assert (checked.exit_code, found(checked)["Wrong"].changed) == (1, 4000)
+    assert "The sides differ in: knoblib 1 → 2." in summary(checked)
+
+
 def test_a_requirements_or_lock_file_is_a_side_under_any_name(scratch):
-    scratch.write(DEPENDING | {"old.lock": PINNING["uv.lock"] % 1, "new.txt": "knoblib==2"})
+    scratch.write(DEPENDING | {"pyproject.toml": APPLICATION % '"knoblib==1"', "new.txt": "knoblib==2"})
+    scratch.lock().rename("old.lock")
     assert kinds(scratch.check("old.lock", "new.txt", scores_only=True)) == {"Wrong": "worse"}
 
 
@@ -173,12 +184,12 @@ joblib.dump(make_pipeline(SimpleImputer(), LogisticRegression()).fit(table[["a",
 
 
 @pytest.mark.network
-def test_an_upgrade_after_which_a_saved_model_cannot_predict(online, tmp_path, monkeypatch):
+def test_an_upgrade_after_which_a_saved_model_cannot_predict(online):
     rows = (f"{'' if row % 9 == 0 else row * 37 % 11 / 3},{row * 13 % 17 / 7},{row % 2}" for row in range(60))
     study = '[dataset.table]\npath = "table.csv"\ntarget = "y"\n[algorithm.kept]\nsaved = "model.joblib"\n'
     online.write({"table.csv": "\n".join(["a,b,y", *rows]), "clfbench.toml": study})
-    uv.install(sys.executable, Needs(required=("scikit-learn==1.7.2",)), "--no-deps", "--target", str(tmp_path / "old"))
-    subprocess.run([sys.executable, "-c", SAVING], env={"PYTHONPATH": str(tmp_path / "old")}, check=True)
+    [old] = build_sides([SideSpec("old", online.folder, needs=of_lines(["scikit-learn==1.7.2"]))], print)
+    subprocess.run([old.libraries.python, "-c", SAVING], check=True)
     checked = online.check("scikit-learn==1.7.2", "scikit-learn==1.8.0", scores_only=True)
     assert (checked.exit_code, kinds(checked)) == (1, {"kept": "broken"})
     assert "SimpleImputer" in found(checked)["kept"].note

@@ -106,7 +106,7 @@ def test_a_requirements_file_as_tools_write_it(tmp_path, encoding):
     (tmp_path / "all.txt").write_text("\r\n".join(lines), encoding)
     (tmp_path / "more.txt").write_text("scipy>=1.11\n-r all.txt")
     (tmp_path / "limits.txt").write_text("pandas==2.2.0")
-    needs = read_needs(tmp_path / "all.txt")
+    needs = read_needs(tmp_path / "all.txt", "3.15")
     assert needs.required == ("scipy>=1.11", "scikit-learn[tests]", "lib")
     assert needs.pins == {
         "pandas": "pandas==2.2.0",
@@ -120,4 +120,4 @@ def test_a_requirements_file_as_tools_write_it(tmp_path, encoding):
 def test_a_file_that_lists_no_libraries_is_refused_by_name(tmp_path, text):
     (tmp_path / "odd").write_text(text)
     with pytest.raises(InputError, match="odd"):
-        read_needs(tmp_path / "odd")
+        read_needs(tmp_path / "odd", "3.15")

@@ -1,4 +1,4 @@
-"""Finding where each regression began: the commit, and then the merged commit, package or release inside it."""
+"""Finding where each regression began: the commit, and then the merged commit, Python, package or release inside it."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,15 +31,22 @@ def bisect(
 
 
 def _locate_between(sides: StepSides, base: SideRunner, head: SideRunner, regressions: list[Verdict]) -> list[Verdict]:
-    steps = stepping.commits_between(base.side.spec, head.side.spec) or _packages(base, head)
+    steps = stepping.commits_between(base.side.spec, head.side.spec) or _environments(base, head)
     if not steps:
         return [replace(one, where="the sides have the same code and libraries") for one in regressions]
     return _locate(sides, steps, regressions)
 
 
-def _packages(base: SideRunner, head: SideRunner) -> list[BisectStep]:
-    imported = {name for runner in (base, head) for name in runner.side.versions if runner.has_imported(name)}
-    return stepping.moved_packages(base.side, head.side, imported)
+def _imported(base: SideRunner, head: SideRunner) -> set[str]:
+    return {name for runner in (base, head) for name in runner.side.versions if runner.has_imported(name)}
+
+
+def _environments(base: SideRunner, head: SideRunner) -> list[BisectStep]:
+    """The steps from one side's Python and libraries to the other's."""
+    imported = _imported(base, head)
+    return stepping.across_pythons(base.side, head.side, imported) or stepping.moved_packages(
+        base.side, head.side, imported
+    )
 
 
 def _locate(sides: StepSides, steps: list[BisectStep], regressions: list[Verdict]) -> list[Verdict]:
@@ -67,14 +74,22 @@ def _why(verdict: Verdict, before: SideRunner, after: SideRunner) -> str:
 def _look_inside(
     sides: StepSides, step: BisectStep, before: SideRunner, after: SideRunner, placed: list[Verdict]
 ) -> list[Verdict]:
-    """Narrows one step further: to a package's release, a merged branch's commit, or a package that a commit moved."""
-    if step.package:
-        return _look_at_releases(sides, step.package, before, after, placed)
-    if before.side.spec.commit == step.spec.commit:
+    """Narrows one step further: to a merged branch's commit, a Python, a package or a package's release."""
+    if step.name.startswith("python=="):
         return placed
-    inner = stepping.merged_commits(step) or _packages(before, after)
+    one_python = before.side.python == after.side.python
+    if step.is_all_but_python:
+        inner = _environments(before, after)
+        return _locate(sides, inner, placed) if inner else placed
+    if before.side.spec.commit == step.spec.commit:
+        if inner := stepping.across_pythons(before.side, after.side, _imported(before, after)):
+            return _locate(sides, inner, placed)
+        if step.package:
+            return _look_at_releases(sides, step.package, before, after, placed)
+        return placed if one_python else _with_python(before, after, placed)
+    inner = stepping.merged_commits(step) or _environments(before, after)
     packages = [each for each in inner if each.package]
-    if len(packages) == 1 and step.name:
+    if len(packages) == 1 and step.name and one_python:
         return [replace(one, where=f"{one.where}, which moves {packages[0].what}") for one in placed]
     if not any(each.name for each in inner):
         return placed
@@ -91,13 +106,19 @@ def _look_inside(
 def _look_at_releases(
     sides: StepSides, package: str, before: SideRunner, after: SideRunner, placed: list[Verdict]
 ) -> list[Verdict]:
-    """Only where the versions were given on the command line, and both come from an index."""
-    if any(spec.from_file or spec.commit for spec in (before.side.spec, sides.head)):
+    """Only where both versions come from an index, and were given on the command line or share no Python."""
+    one_python = before.side.python == after.side.python
+    if one_python and any(spec.file or spec.commit for spec in (before.side.spec, sides.head)):
         return placed
     if any(parse(runner.side.exactly(package)).url for runner in (before, after)):
-        return placed
+        return placed if one_python else _with_python(before, after, placed)
     try:
         return _locate(sides, stepping.releases(before.side, after.side, package), placed)
     except InputError:
         unlisted = "whose releases the index did not list"
         return [replace(one, first_bad="", where=f"{one.where}, {unlisted}") for one in placed]
+
+
+def _with_python(before: SideRunner, after: SideRunner, placed: list[Verdict]) -> list[Verdict]:
+    doubt = f"or Python {before.side.python} → {after.side.python}, since no Python runs both sides of that step"
+    return [replace(one, first_bad="", where=f"{one.where}, {doubt}") for one in placed]

@@ -1,18 +1,20 @@
 """The sides that bisecting meets on its way, and measuring some cases on two of them."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
 
+from suite.check.live import start_sides
 from suite.check.sampling import compare_costs
 from suite.check.scoring import compare_scores, with_killed_rerun
-from suite.check.starting import runner_on, survey
+from suite.check.starting import runner_on
 from suite.check.timing import Timer, together
 from suite.check.verdicts import COSTS, Verdict
 from suite.results.baseline import rows_of
 from suite.results.schema import Case
 from suite.results.shards import Row
 from suite.runner.on_side import SideRunner
-from suite.sides.building import build_side
-from suite.sides.side import SideSpec
+from suite.sides.side import Side, SideSpec
 from suite.study.spec import Study
 from suite.worker.errors import InputError
 
@@ -33,14 +35,13 @@ class StepSides:
     ) -> None:
         self.study, self.notify = study, notify
         self.head = head.side.spec
-        self._plan = base.plan
+        self._plan, self._pythons, self._stack = base.plan, (base.side.python, head.side.python), ExitStack()
         self._algorithms = {verdict.case.algorithm for verdict in regressions}
         self._runners: dict[str, SideRunner | None] = {repr(one.side.spec): one for one in (base, head)}
         self._rows: dict[tuple[SideRunner, Case], list[Row]] = {}
 
     def close(self) -> None:
-        for runner in filter(None, self._runners.values()):
-            runner.close()
+        self._stack.close()
 
     def start(self, specs: list[SideSpec]) -> None:
         together(self.runner, specs, [runner for runner in self._runners.values() if runner])
@@ -49,20 +50,22 @@ class StepSides:
         """None if it does not build or import."""
         if repr(spec) not in self._runners:
             self.notify(f"Trying {spec.label}")
+            # A step keeps to a Python that the check has run on, if it can.
+            wanted = replace(spec, preferred=(*spec.preferred, *self._pythons))
             try:
-                self._start(spec)
+                [self._runners[repr(spec)]] = start_sides([wanted], self.study, self._on, self._stack, self.notify)
             except InputError:
                 self.notify(f"Stepping over {spec.label}, which does not build or import")
-                if failed := self._runners.get(repr(spec)):
-                    failed.close()
                 self._runners[repr(spec)] = None
+            if runner := self._runners[repr(spec)]:
+                self._runners[repr(runner.side.spec)] = runner
         return self._runners[repr(spec)]
 
-    def _start(self, spec: SideSpec) -> None:
-        side = build_side(spec, self.notify)
-        runner = runner_on(side, self.study, self._plan.datasets, 1, lambda trial: trial.algorithm in self._algorithms)
-        self._runners[repr(spec)] = runner  # before it starts a process, so that `close` ends it after an interrupt
-        survey(runner, self.study)
+    def _on(self, sides: list[Side]) -> list[SideRunner]:
+        datasets = self._plan.datasets
+        return [
+            runner_on(side, self.study, datasets, 1, lambda one: one.algorithm in self._algorithms) for side in sides
+        ]
 
     def scores(self, base: SideRunner, head: SideRunner, cases: set[Case]) -> dict[Key, Verdict]:
         def rows(runner: SideRunner) -> list[Row]:

@@ -4,12 +4,12 @@ import pandas as pd
 
 from suite.analysis.summary import grouped
 from suite.check.verdicts import Verdict
-from suite.report import marks
+from suite.report.charts import marks
+from suite.report.charts.marks import Axis, Record
+from suite.report.charts.style import BAD, GOOD, UNSURE, Look
 from suite.report.check import summary as check_summary
-from suite.report.columns import mixed_amounts
 from suite.report.document import Block, Chart, Column, Panel, Spec, Table
-from suite.report.marks import Axis, Record
-from suite.report.style import BAD, GOOD, UNSURE, Look
+from suite.report.tables import mixed_amounts
 from suite.report.wording import heading, label
 
 WIDEST_RATIO = 2

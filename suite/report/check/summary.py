@@ -122,6 +122,8 @@ def headline(result: CheckResult) -> str:
         left.append(f"time and memory of {_named(untimed, cases)} (its first split did not run)")
     if result.unused:
         left.append(f"{listed(result.unused)} (imported by no case)")
+    if result.not_followed:
+        left.append(f"the change to {listed(result.not_followed)} (no side is built from it)")
     return one_line(f"{text} Not compared: {'; '.join(left)}." if left else text)
 
 
@@ -143,6 +145,13 @@ def sentences(result: CheckResult) -> list[str]:
         said.append("Inconclusive costs were too noisy or too near the tolerance to call, and fail only with --strict.")
     if differences := [f"{name} {old} → {new}" for name, (old, new) in result.ingredients.items() if old != new]:
         said.append(f"The sides differ in: {'; '.join(differences)}.")
+    old, new = (version.rpartition(".")[0] for version in result.ingredients.get("python", ("", "")))
+    if old != new:
+        said.append(f"The base ran on Python {old} and the head on Python {new}, so a change may be Python's own.")
+    for side, day in result.dated.items():
+        said.append(
+            f"The {side} fails with today's libraries, so those that it does not pin are as they were on {day}."
+        )
     if heard := warnings(result, "head").keys() - warnings(result, "base").keys():
         kinds = listed(f"{algorithm} ({category})" for algorithm, category in sorted(heard))
         said.append(f"Warnings on the head that the base does not record: {kinds}. The page has their text.")

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy from sklearn.utils import all_estimators
+
 from suite import git
 from suite.check.starting import runner_on
-from suite.sides.building import build_side
+from suite.sides.building import build_sides
+from suite.sides.parsing import HERE
 from suite.sides.side import SideSpec
 from suite.study.load import load_study
 from suite.study.plan import open_datasets
@@ -88,8 +91,6 @@ def _read_sources(folder: Path) -> tuple[list[_Class], set[str]]:
 
 def _classifier_names(classes: list[_Class]) -> set[str]:
     """scikit-learn's classifiers, the classes that look like one, and all that inherit from any of those."""
-    from sklearn.utils import all_estimators
-
     names = {name for name, _ in all_estimators("classifier")}
     for one in classes:
         stands_alone = not one.bases and {"fit", "predict"} <= one.methods
@@ -118,7 +119,7 @@ def try_out(folder: Path, estimators: dict[str, str], notify: Callable[[str], No
         git.commit_of(folder, "HEAD")
         tree = git.top_folder(folder)
     try:
-        side = build_side(SideSpec("the working tree", folder.resolve(), tree), notify)
+        [side] = build_sides([SideSpec(HERE, folder.resolve(), tree)], notify)
         with contextlib.closing(runner_on(side, study, open_datasets(study), workers=1)) as runner:
             runner.survey()
             rows = runner.rows().rows

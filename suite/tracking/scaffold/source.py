@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from suite.sides.needs import without_logins
 from suite.worker.errors import InputError
 
 WANTED = "Give --source a wheel or a git URL."
@@ -27,7 +28,7 @@ def origin() -> str:
 def requirement(source: str, folder: Path) -> str:
     """What to hand to pip or uv in `folder`. A file inside it stays relative, so that it works in any clone."""
     if not source.isprintable() or "${{" in source:
-        raise InputError(f"The source {source!r} cannot be written into a workflow. {WANTED}")
+        raise InputError(f"The source {without_logins(source)!r} cannot be written into a workflow. {WANTED}")
     source = re.sub(r"^clfbench\s*@\s*", "", source)
     source = re.sub(r"^(\w+@[\w.-]+):", r"ssh://\1/", source)  # git's short form, user@host:path
     url = urlsplit(source)

@@ -3,14 +3,17 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from suite import git
 from suite.report.text import shortened
-from suite.sides.libraries import libraries_for, own_libraries
-from suite.sides.project import declared_pins
+from suite.sides.libraries import Order, libraries_for, own_libraries, worth_having
+from suite.sides.locks import index_settings
+from suite.sides.needs import RUNNING, Needs
+from suite.sides.parsing import HERE
+from suite.sides.project import Project
+from suite.sides.pythons import Request, interpreter, order_for
 from suite.sides.verify import installed
 from suite.tracking.scaffold import classifiers
 from suite.tracking.scaffold.layout import benchmarks_folder
@@ -22,7 +25,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 STUDY = "clfbench.toml"
 WORKFLOW = ".github/workflows/clfbench.yml"
 PINNED = ["scikit-learn", "numpy", "scipy", "pandas"]
-ASV_KEYS = ["benchmark_dir", "plugins", "environment_type", "clfbench_source", "launch_method", "matrix"]
+ASV_KEYS = ["benchmark_dir", "plugins", "environment_type", "launch_method", "pythons", "matrix"]
 MOST_LISTED = 8
 
 
@@ -48,18 +51,19 @@ def init(folder: Path, source: str | None = None, notify: Callable[[str], None] 
     estimators = classifiers.candidates(folder) if STUDY not in kept and folder.is_dir() else {}
     reasons = classifiers.try_out(folder, estimators, notify) if estimators else {}
     working = [name for name in estimators if not reasons[name]][:MOST_LISTED]
-    versions = _matrix(folder, notify)
+    python, versions = _matrix(folder, notify)
     # JSON's strings and lists are YAML's and TOML's too, so one quoting serves every template.
     quoted = {
         "PROJECT": folder.resolve().name,
         "SOURCE": install,
         "PINS": {name: [version] for name, version in versions.items()},
+        "PYTHONS": [python],
         "BRANCH": branch,
         "ALGORITHMS": working or ["logistic"],
     }
     values = {key: json.dumps(value, ensure_ascii=False) for key, value in quoted.items()}
     values |= {"BENCHMARKS": str(benchmarks), "DEPTH": str(len(benchmarks.parts)), "CONF": conf, "STORE": store}
-    values |= {"PYTHON": "{}.{}".format(*sys.version_info), "TABLES": _tables(estimators, reasons)}
+    values |= {"PYTHON": RUNNING, "TABLES": _tables(estimators, reasons)}
     texts = {name: _filled(template, values) for name, template in files.items()}
     for name in texts.keys() - kept:
         _create(folder / name, texts[name])
@@ -73,7 +77,7 @@ def init(folder: Path, source: str | None = None, notify: Callable[[str], None] 
     if has_other_asv:
         lines.append(f"asv.conf.json is left as it is, and {conf} stands beside it. To use only yours, set in it:")
         lines += [f"    {json.dumps(key)}: {json.dumps(json.loads(texts[conf])[key])}," for key in ASV_KEYS]
-    return [*lines, *_cautions(folder, install, benchmarks, kept), *_next_steps(branch, benchmarks, conf)]
+    return [*lines, *_cautions(folder, install, kept), *_next_steps(branch, benchmarks, conf)]
 
 
 def _filled(template: str, values: dict[str, str]) -> str:
@@ -82,15 +86,22 @@ def _filled(template: str, values: dict[str, str]) -> str:
     return re.sub(r"@([A-Z]+)@", lambda mark: values[mark[1]], text)
 
 
-def _matrix(folder: Path, notify: Callable[[str], None]) -> dict[str, str]:
-    """The versions that the check would run the project with: its own pins, and ours where they fit those."""
+def _matrix(folder: Path, notify: Callable[[str], None]) -> tuple[str, dict[str, str]]:
+    """The Python and the versions that the check would run the project with: its own, and ours where they fit those."""
+    project = Project(folder.resolve(), (Path(),))
+
+    def order_on(python: str) -> Order:
+        needs = project.needs(python) | Needs(required=tuple(PINNED)) | index_settings(project.root, python)
+        return Order(python, needs, worth_having(python))
+
     try:
-        libraries = libraries_for(declared_pins(folder, PINNED), [], notify)
+        order = order_for(Request(HERE, order_on))
+        python, libraries = order.python, libraries_for(order, interpreter(order.python), notify)
     except InputError as error:
         notify(f"The project's pins cannot be installed, so asv gets this environment's versions.\n{error}")
-        libraries = own_libraries()
+        python, libraries = RUNNING, own_libraries()
     packages = installed(libraries.folders)
-    return {name: packages[name].version for name in PINNED}
+    return python, {name: packages[name].version for name in PINNED}
 
 
 def _has_other_asv(folder: Path) -> bool:
@@ -136,17 +147,12 @@ def _create(path: Path, text: str) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def _cautions(folder: Path, install: str, benchmarks: Path, kept: list[str]) -> list[str]:
+def _cautions(folder: Path, install: str, kept: list[str]) -> list[str]:
     cautions = []
-    if f"{benchmarks}/classifiers.py" in kept and b"of_study" in (folder / benchmarks / "classifiers.py").read_bytes():
-        cautions.append(
-            f"{benchmarks}/classifiers.py is from clfbench 0.1. Delete it and {benchmarks}/bridge/conftest.py, and run "
-            "`clfbench init` again. The stored results stay in their graphs."
-        )
     if WORKFLOW not in kept and not is_portable(install):
         cautions.append(
             f"The workflow installs {install}, which only this machine has. "
-            "Before you push, put a git URL or a committed wheel there and in asv's configuration."
+            "Before you push, put a git URL or a committed wheel there."
         )
     if not (folder / ".git").exists():
         cautions.append("This folder is not the top of a git repository, which asv and the workflow need.")
