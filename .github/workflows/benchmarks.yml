@@ -13,14 +13,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
-      - uses: actions/cache@v5
+          python-version: "3.15"
+      - uses: actions/cache@v6
         with:
           path: |
             ~/.cache/pip
@@ -30,17 +30,18 @@ jobs:
       - run: make setup
       - name: Compare with the commit before
         # On a pull request, HEAD is its merge into the base branch, whose tip is the first parent.
+        # A commit without suite/worker/ cannot be a side.
         run: |
-          if git rev-parse --quiet --verify HEAD^1; then
+          if git cat-file -e HEAD^1:suite/worker; then
             .venv/bin/clfbench check regression --base git:HEAD^1 --head git:HEAD --out "$RUNNER_TEMP/check/commit"
           fi
       - name: Compare with the last tag, which catches slow drift
         if: ${{ !cancelled() && github.event_name == 'push' }}
         run: |
-          if tag=$(git describe --tags --abbrev=0 HEAD^1); then
+          if tag=$(git describe --tags --abbrev=0 HEAD^1) && git cat-file -e "$tag:suite/worker"; then
             .venv/bin/clfbench check regression --base "git:$tag" --head git:HEAD --bisect --out "$RUNNER_TEMP/check/tag"
           fi
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: clfbench-check
@@ -51,14 +52,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
-      - uses: actions/cache@v5
+          python-version: "3.15"
+      - uses: actions/cache@v6
         with:
           path: |
             ~/.cache/pip
@@ -75,7 +76,7 @@ jobs:
           .venv/bin/asv machine --machine "$machine" --cpu "$cpu" --os linux --arch "$(uname -m)" --num_cpu any --ram any
       - name: Measure this commit
         run: .venv/bin/asv run --machine "$MACHINE" --record-samples --show-stderr
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: asv-results
@@ -91,8 +92,8 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/download-artifact@v7
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           name: asv-results
           path: ${{ runner.temp }}/results
@@ -121,14 +122,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
-      - uses: actions/cache@v5
+          python-version: "3.15"
+      - uses: actions/cache@v6
         with:
           path: |
             ~/.cache/pip
@@ -142,7 +143,7 @@ jobs:
           .venv/bin/asv publish
           .venv/bin/clfbench report .asv/results --out "$RUNNER_TEMP/history/report"
           cp -r .asv/html "$RUNNER_TEMP/history/asv"
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         with:
           name: history
           path: ${{ runner.temp }}/history

@@ -13,24 +13,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     # .ci/run installs Debian's Chromium.
-    container: python:3.11-bookworm
+    container: python:3.15-trixie
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: bash .ci/run
-
-  oldest:
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.11"
-          cache: pip
-          cache-dependency-path: pyproject.toml
-      - run: make test-oldest

@@ -13,13 +13,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
-          # The newest scikit-learn may have dropped the oldest Python that clfbench supports.
-          python-version: "3.13"
+          python-version: "3.15"
           cache: pip
           cache-dependency-path: requirements.lock
       - run: make setup
@@ -27,9 +26,8 @@ jobs:
         shell: bash
         run: |
           locked=$(.venv/bin/uv pip freeze --python .venv | grep '^scikit-learn==')
-          newest=$(echo scikit-learn | .venv/bin/uv pip compile - --python .venv --no-deps --no-header --no-annotate)
-          .venv/bin/clfbench check regression --base "$locked" --head "$newest" --bisect --out reports/check
-      - uses: actions/upload-artifact@v6
+          .venv/bin/clfbench check regression --base "$locked" --head scikit-learn --bisect --out reports/check
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: check
