@@ -58,6 +58,7 @@ class Results(Run):
 
         `score` is the mean of the dataset's `metric`, with a 95% interval from `low` to `high`. `verdict` is "best"
         ("highest" where nothing beats the baseline), "cannot tell" or "worse", or says why there is none.
+        `threaded` is true where the algorithm used threads or processes of its own, which affects its times.
         """
         return self._analyses[0].leaderboard.copy()
 
@@ -114,6 +115,8 @@ class Results(Run):
         """
         if self._refit is None:
             raise InputError("Stored results hold no data to fit on. Call suite.benchmark, which reuses rows in `out`.")
+        if algorithm in self._analyses[0].part.prefitted:
+            raise InputError(f"{algorithm} was fitted beforehand, and so is never refitted.")
         if save is not None:
             require_replaceable(Path(save))
         pipeline = self._refit(self, algorithm)

@@ -110,13 +110,14 @@ def _leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
             rows.append(_measured(one.case, ranking.metric) | _verdicts(ranking, one) | by_labels)
         for case in ranking.unranked:
             rows.append(_measured(case, ranking.metric) | {"verdict": _why_unranked(part, case, ranking.metric)})
-    return pd.DataFrame(rows, columns=[*LEADERBOARD_COLUMNS, *BESIDE, "incomplete"])
+    return pd.DataFrame(rows, columns=[*LEADERBOARD_COLUMNS, *BESIDE, "incomplete", "threaded"])
 
 
 def _measured(case: CaseSummary, metric: str) -> dict[str, object]:
     row = {name: getattr(case, name) for name in ("dataset", "algorithm", "n_features", "n_samples")}
     row |= {"metric": metric, "score": case[metric].value, "splits": len(case.done), "planned_splits": case.planned}
     row |= {name: case[name].value for name in BESIDE} | {"verdict_metric": "", "against_baseline": ""}
+    row["threaded"] = case.threaded
     return row | {"incomplete": " ".join(filter(case.incomplete, dict.fromkeys([metric, *BESIDE])))}
 
 
@@ -131,10 +132,10 @@ def _verdicts(ranking: Ranking, standing: Standing) -> dict[str, object]:
 
 
 def _why_unranked(part: Part, case: CaseSummary, metric: str) -> str:
+    if case.status == "ok" and case.prefitted:
+        return "saved, not ranked" if case.algorithm in part.facts.saved else "prefitted, not ranked"
     if case.raced:
         return "stopped by the race"
-    if case.status == "ok" and case.algorithm in part.facts.saved:
-        return "saved, not ranked"
     if case.status == "ok" and not case.count(metric):
         return "no score"
     if case.status == "ok":

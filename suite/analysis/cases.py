@@ -10,15 +10,15 @@ import pandas as pd
 
 from suite.analysis.intervals import binomial, mean_variance, resolved, t_margin
 from suite.analysis.series import newest
-from suite.analysis.summary import CaseSummary, Grid, Lines, grid_of, grouped, lines_along
+from suite.analysis.summary import BASELINE, CaseSummary, Grid, Lines, grid_of, grouped, lines_along
 from suite.results.schema import CASE, COLUMNS, MAIN, NOT_NEEDED, DatasetFacts, PartFacts, Run, Scheme
 from suite.results.shards import Arrays
 from suite.worker.metrics import tally
 
-BASELINE = "majority"
 MEASURES = [name for name, kind in COLUMNS.items() if kind is float]
 COSTS = [name for name in MEASURES if name.endswith(("_seconds", "_bytes"))]
 HEADLINE = ("accuracy", "f1", "auc")
+CLASS_SCORES = ("probabilities", "decisions")
 _IN_THE_PARTS_METRIC = ("train_score", "dev_score", "cv_score")
 _WORST_FIRST = ("failed", "timeout", "skipped", "ok")
 
@@ -108,11 +108,15 @@ class Part:
 
     def arrays(self, case: CaseSummary) -> list[Arrays]:
         """One mapping for each `ok` split, empty where nothing was stored."""
-        return [self.run.arrays.get(key, {}) for key in self.values(case, "key")]
+        splits = [self.run.arrays.get(key, {}) for key in self.values(case, "key")]
+        if case.contradictory:
+            return [{name: arrays[name] for name in arrays if name not in CLASS_SCORES} for arrays in splits]
+        return splits
 
     @cached_property
     def _columns(self) -> dict[str, np.ndarray]:
-        columns = {name: self.rows[name].to_numpy() for name in [*COLUMNS, *self.measures]}
+        rows = _without_contradicted(self.rows, [name for name in self.measures if name not in COSTS])
+        columns = {name: rows[name].to_numpy() for name in [*COLUMNS, *self.measures]}
         if self.pooled:
             columns["balanced_accuracy"] = self._pooled_balanced_accuracy()
         return columns
@@ -155,6 +159,18 @@ class Part:
         return values
 
     @cached_property
+    def prefitted(self) -> set[str]:
+        """The algorithms that were fitted beforehand: saved models, and those whose rows say so."""
+        return {*self.facts.saved, *self.rows["algorithm"][self.rows["caveat"] == "prefitted"]}
+
+    @cached_property
+    def threaded(self) -> pd.Series:
+        """By row, whether it used more than the one thread that it was given. Only a study's own rows record that."""
+        facts = self.run.facts
+        recorded = self.run.others is None and "threads" in facts.study and (facts.threads or 1) == 1
+        return (self.rows["status"] == "ok") & self.rows["threads"].isna() & recorded
+
+    @cached_property
     def machines(self) -> list[str]:
         """Those that measured a row, the busiest first. Summaries hold only that one's costs."""
         names = self._columns["machine"][self._columns["status"] == "ok"]
@@ -168,6 +184,7 @@ class Part:
         number = {key: index for index, key in enumerate(dict.fromkeys(keys))}
         summaries = self._summaries(np.array([number[key] for key in keys]), list(number))
         status, reason = columns["status"].tolist(), columns["reason"].tolist()
+        caveat, threaded = columns["caveat"].tolist(), self.threaded.tolist()
         measures = {name: place for place, name in enumerate(self.measures)}
         return [
             CaseSummary(
@@ -178,6 +195,9 @@ class Part:
                 summary=summary,
                 places=measures,
                 raced=any(reason[row] == NOT_NEEDED for row in places[key]),
+                prefitted=key[1] in self.prefitted,
+                contradictory=any(caveat[row] == "contradictory" for row in places[key]),
+                threaded=any(threaded[row] for row in places[key]),
             )
             for key, summary in zip(number, summaries, strict=True)
         ]
@@ -251,6 +271,7 @@ class Part:
             value, low, high, _ = summaries[:, self.measures.index(name)].T
             columns |= {name: value, f"{name}_low": low, f"{name}_high": high}
         columns["incomplete"] = [" ".join(filter(case.incomplete, measures)) for case in cases]
+        columns["threaded"] = [case.threaded for case in cases]
         return pd.DataFrame(columns)
 
 
@@ -260,6 +281,15 @@ def parts(run: Run) -> list[Part]:
     by_name = {name or MAIN: same for name, same in rows.groupby("part", sort=False)}
     names = [name for name in dict.fromkeys([MAIN, *run.facts.parts, *by_name]) if name in by_name]
     return [Part(name, run.facts.parts.get(name) or PartFacts(), by_name[name], run) for name in names]
+
+
+def _without_contradicted(rows: pd.DataFrame, scores: list[str]) -> pd.DataFrame:
+    """A score that a contradictory split lacks is emptied on the case's other splits, whose mean would flatter it."""
+    contradictory = rows["caveat"] == "contradictory"
+    if not contradictory.any():
+        return rows
+    lacking = rows[scores].isna().where(contradictory, False, axis=0)
+    return rows.assign(**rows[scores].mask(lacking.groupby([rows[name] for name in CASE]).transform("any")))
 
 
 def need_pooling(rows: np.ndarray) -> bool:

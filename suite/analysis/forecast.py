@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, Part
+from suite.analysis.cases import Part
 from suite.analysis.intervals import Estimate
 from suite.analysis.summary import CaseSummary
 from suite.results.schema import CALL_TIMES
@@ -73,14 +73,15 @@ def forecasts(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
     for dataset in part.grids:
         for dimension, lines in sorted(part.lines(dataset, "n_samples").items()):
             for algorithm, line in lines.items():
-                if algorithm == BASELINE or algorithm in part.facts.saved:
+                if not line[0].is_contender:
                     continue
                 for column in forecast_measures(metrics[dataset]):
                     cases = usable(line, column)
                     for factor, estimate in zip(FACTORS, _forecast(part, cases, column), strict=False):
                         where = [dataset, algorithm, column, dimension, factor * cases[-1].n_samples]
-                        rows.append([*where, *estimate, factor, cases[-1][column].value])
-    return pd.DataFrame(rows, columns=[*COLUMNS, "factor", "measured"])
+                        threaded = any(case.is_threaded(column) for case in cases)
+                        rows.append([*where, *estimate, factor, cases[-1][column].value, threaded])
+    return pd.DataFrame(rows, columns=[*COLUMNS, "factor", "measured", "threaded"])
 
 
 def _forecast(part: Part, cases: list[CaseSummary], column: str) -> list[Estimate]:

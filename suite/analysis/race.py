@@ -54,8 +54,8 @@ def looks(planned: int) -> list[int]:
 
 
 def status_of(row: Mapping[str, object]) -> str:
-    """A row's status, or "pending" where it was not measured and could be."""
-    return "pending" if row.get("reason") in (PENDING, NOT_NEEDED) else str(row["status"])
+    """A row's caveat or else its status, or "pending" where it was not measured and could be."""
+    return "pending" if row.get("reason") in (PENDING, NOT_NEEDED) else str(row.get("caveat") or row["status"])
 
 
 def replay(statuses: Mapping[str, Sequence[str]], look: Look) -> State:
@@ -73,7 +73,7 @@ def replay(statuses: Mapping[str, Sequence[str]], look: Look) -> State:
             return State(stops, dict.fromkeys(running, splits))
         broken = [name for name in running if set(statuses[name][:splits]) != {"ok"}]
         if broken:
-            # One that cannot finish is never ranked, so those that it beat get another chance.
+            # One that cannot finish, or has a caveat, leaves the race, and those that it beat get another chance.
             others = {name: each for name, each in statuses.items() if name not in broken}
             state = replay(others, look) if others else State({}, {})
             return State(state.stops, state.needs | dict.fromkeys(broken, planned))
@@ -123,12 +123,12 @@ def first_splits(part: Part, cases: Sequence[CaseSummary], splits: int) -> Part:
 
 def stops_among(part: Part, cases: Sequence[CaseSummary], metric: str) -> dict[str, Stop]:
     """What a race among these cases decides from the stored rows."""
-    unsaved = [case for case in cases if case.algorithm not in part.facts.saved]
-    planned = max(case.planned for case in unsaved)
-    entrants = {case.algorithm: case for case in unsaved if case.planned == planned}
+    fitted_here = [case for case in cases if not case.prefitted]
+    planned = max(case.planned for case in fitted_here)
+    entrants = {case.algorithm: case for case in fitted_here if case.planned == planned}
     rows = first_splits(part, list(entrants.values()), planned).rows.sort_values("split")
     statuses: dict[str, list[str]] = {name: [] for name in entrants}
-    for row in rows[["algorithm", "status", "reason"]].to_dict("records"):
+    for row in rows[["algorithm", "status", "reason", "caveat"]].to_dict("records"):
         statuses[row["algorithm"]].append(status_of(row))
 
     def look(splits: int, running: tuple[str, ...]) -> dict[str, Stop]:

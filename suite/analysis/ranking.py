@@ -50,7 +50,7 @@ class Ranking:
     standings: list[Standing] = field(default_factory=list)
     """The best first. Those that a race stopped are among them, by the score of the splits that they had."""
     label_only: list[Standing] = field(default_factory=list)
-    """In a ranking by AUC, those that have none. Their scores and gaps are in LABEL_METRIC."""
+    """In a ranking by AUC, those without usable class scores. Their scores and gaps are in LABEL_METRIC."""
     unranked: list[CaseSummary] = field(default_factory=list)
     unit: float = 1
     """Of the metric, as in `Part.unit`."""
@@ -58,7 +58,7 @@ class Ranking:
     @property
     def passed_over(self) -> list[CaseSummary]:
         """Those that a race by another metric stopped, and that could be the best by this one."""
-        return [case for case in self.unranked if case.raced]
+        return [case for case in self.unranked if case.raced and not case.prefitted]
 
     @property
     def best(self) -> CaseSummary:
@@ -121,7 +121,7 @@ def preferred_metric(part: PartFacts, dataset: DatasetFacts) -> str:
 
 
 def _metric(part: Part, dataset: str, cases: list[CaseSummary]) -> str:
-    has_auc = any(case.count("auc") > case.planned / 2 for case in cases if case.algorithm != BASELINE)
+    has_auc = any(case.count("auc") > case.planned / 2 for case in cases if case.is_contender)
     return "auc" if has_auc and prefers_auc(part, dataset) else part.metric
 
 
@@ -187,7 +187,7 @@ def rank(part: Part, dataset: str, cases: list[CaseSummary], metric: str) -> Ran
 
 def _stops(part: Part, cases: list[CaseSummary], metric: str) -> dict[CaseSummary, Stop]:
     """The cases that a race cut short, if their rows show them to be worse by this metric too."""
-    if not any(case.raced for case in cases):
+    if not any(case.raced and not case.prefitted for case in cases):
         return {}
     stops = stops_among(part, cases, metric)
     return {case: stops[case.algorithm] for case in cases if case.algorithm in stops and case.status != "ok"}
@@ -203,7 +203,7 @@ def _early_lead(part: Part, first: CaseSummary, second: CaseSummary, splits: int
 def _in_order(part: Part, cases: list[CaseSummary], metric: str) -> list[CaseSummary]:
     """Those with a score on every split on which the metric is defined, the best first."""
     planned = max(case.planned for case in cases)
-    whole = [case for case in cases if len(case.done) == planned and case.algorithm not in part.facts.saved]
+    whole = [case for case in cases if len(case.done) == planned and not case.prefitted]
     defined = np.any([np.isfinite(part.values(case, metric)) for case in whole], axis=0).sum()
     return _by_score(part, [case for case in whole if case.count(metric) == defined > 0], metric)
 

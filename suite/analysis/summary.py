@@ -13,6 +13,7 @@ from suite.analysis.intervals import Estimate
 type TableRow = dict[Hashable, Any]
 """A DataFrame's row."""
 
+BASELINE = "majority"
 AXES = ("n_features", "n_samples")
 
 
@@ -34,6 +35,12 @@ class CaseSummary:
     """Each measure's row in `summary`."""
     raced: bool = False
     """Whether a race stopped it before its last split."""
+    prefitted: bool = False
+    """Whether its algorithm was fitted beforehand. It may have seen the test rows, so no comparison includes it."""
+    contradictory: bool = False
+    """Whether on some split its class scores contradicted its predictions. It then counts as having none on any."""
+    threaded: bool = False
+    """Whether on some split it used more than the one thread that it was given."""
 
     def __getitem__(self, column: str) -> Estimate:
         """A score's mean and 95% interval, or a cost's median and range."""
@@ -51,6 +58,15 @@ class CaseSummary:
     def drawable(self, column: str) -> bool:
         """Complete, or short only of the splits that a race did not need."""
         return self.complete(column) or (self.raced and self.count(column) == len(self.done) > 0)
+
+    def is_threaded(self, column: str) -> bool:
+        """Whether the column is a time that cannot be compared with those on one thread."""
+        return self.threaded and column.endswith("_seconds")
+
+    @property
+    def is_contender(self) -> bool:
+        """Whether findings about rows, dimensions and overtaking may be about it."""
+        return self.algorithm != BASELINE and not self.prefitted
 
     @property
     def seconds(self) -> float:

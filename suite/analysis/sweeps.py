@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
 from math import comb
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from suite.analysis.cases import BASELINE, Part
+from suite.analysis.cases import Part
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import ALPHA, Comparison, Estimate, t_margin
 from suite.analysis.ranking import Ranking, rank
@@ -61,7 +62,7 @@ def crossovers(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
             lines = {
                 name: {getattr(case, axis): case for case in line if case.complete(metric)}
                 for name, line in part.main_lines(dataset, axis).items()
-                if name != BASELINE and name not in part.facts.saved
+                if line[0].is_contender
             }
             for one, other in combinations(lines.values(), 2):
                 pairs = [(one[place], other[place]) for place in one if place in other]
@@ -107,7 +108,7 @@ def rows_needed(part: Part, metrics: Mapping[str, str], target: float | None = N
         for dimension, lines in sorted(part.lines(dataset, "n_samples").items()):
             for algorithm, line in lines.items():
                 whole = [case for case in line if case.complete(metric)]
-                if algorithm != BASELINE and len(whole) > 1:
+                if line[0].is_contender and len(whole) > 1:
                     gains = sign * np.array([case[metric] for case in whole])
                     curves[algorithm, dimension] = np.array([case.n_samples for case in whole]), gains
         level = _telling_level([gains[:, 0] for _, gains in curves.values()]) if target is None else sign * target
@@ -184,7 +185,7 @@ def dimension_losses(part: Part, metrics: Mapping[str, str]) -> pd.DataFrame:
     rows = []
     for dataset in part.grids:
         gaps, metric = Gaps(part, dataset), metrics[dataset]
-        lines = part.main_lines(dataset, "n_features")
+        lines = {name: line for name, line in part.main_lines(dataset, "n_features").items() if not line[0].prefitted}
         for algorithm, line in lines.items():
             whole = [case for case in line if case.complete(metric)]
             if len(whole) > 1 and Comparison(gaps.lead(whole[0], whole[-1], metric), len(lines)).positive:
@@ -207,12 +208,13 @@ def exponent(cases: Sequence[CaseSummary], axis: str, column: str) -> Estimate:
 
 def time_exponents(part: Part) -> pd.DataFrame:
     """For each dataset and algorithm, the power of the rows and of the dimensions at which each time grows."""
-    found: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    found: dict[tuple[str, str], dict[str, Any]] = defaultdict(lambda: {"threaded": False})
     for dataset, axis in product(part.grids, AXES):
         for (algorithm, line), column in product(part.main_lines(dataset, axis).items(), CALL_TIMES):
             name = f"{column}_by_{axis}"
             power, low, high = exponent(line, axis, column)
             found[dataset, algorithm] |= {name: power, f"{name}_low": low, f"{name}_high": high}
+            found[dataset, algorithm]["threaded"] |= any(case.threaded for case in line)
     return pd.DataFrame([{"dataset": key[0], "algorithm": key[1], **powers} for key, powers in found.items()])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from suite.report.wording import INCOMPLETE, UNKNOWN
+from suite.report.wording import INCOMPLETE, THREADED, THREADED_NOTE, UNKNOWN, marked
 
 type Spec = dict[str, Any]
 """A piece of a Vega-Lite definition."""
@@ -22,6 +22,8 @@ class Column:
     """Makes a cell's text from those fields."""
     bold: str = ""
     """The field that says which cells are in bold."""
+    is_time: bool = False
+    """Whether its cells are marked in the rows where the data's `threaded` is true."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,8 @@ class Table:
         found = []
         for column in self.all_columns if len(self.data) else []:
             texts = list(map(column.form, *(self.data[name].tolist() for name in column.fields), strict=False))
+            if column.is_time:
+                texts = list(map(marked, texts, self.data["threaded"], strict=True))
             if set(texts) - {"", UNKNOWN}:
                 found.append((column, texts))
         return found
@@ -83,10 +87,17 @@ class Table:
         return self.data[list(dict.fromkeys(name for column in self.columns for name in column.fields))]
 
     @cached_property
+    def threaded_note(self) -> str:
+        """Empty if no time is marked. It goes with the table even into a file of its own."""
+        times = [*texts for column, texts in self._cells if column.is_time]
+        return THREADED_NOTE if any(text.endswith(THREADED) for text in times) else ""
+
+    @cached_property
     def footnote(self) -> str:
-        if any(text.endswith(INCOMPLETE) for row in self.rows for text in row):
-            return f"{self.note} {INCOMPLETE} Incomplete: not every split has a value.".strip()
-        return self.note
+        notes = [self.note, self.threaded_note]
+        if any(text.removesuffix(THREADED).endswith(INCOMPLETE) for row in self.rows for text in row):
+            notes.insert(1, f"{INCOMPLETE} Incomplete: not every split has a value.")
+        return " ".join(filter(None, notes))
 
 
 @dataclass(frozen=True, eq=False)

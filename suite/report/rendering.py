@@ -38,7 +38,7 @@ _SIGNS = {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\texttt{\char34}", "†": r"\dag{}", "–": "--"},
     **{"±": r"$\pm$", "×": r"$\times$", "−": "$-$", "≥": r"$\geq$", "≤": r"$\leq$", "≠": r"$\neq$", "≈": r"$\approx$"},
-    **{"→": r"$\to$", "∞": r"$\infty$"},
+    **{"‡": r"\ddag{}", "→": r"$\to$", "∞": r"$\infty$"},
 }
 _KNOWN_TO_LATEX = "ßøØæÆœŒłŁı°µ—…‘’“”£€§¡¿²³"  # noqa: RUF001
 _ACCENTS = dict(
@@ -151,6 +151,8 @@ def as_latex(table: Table) -> str:
             lines += [header, r"\midrule"]
             lines += [_line(_cell(table, row, column) for column in columns) for row in rows]
             lines += [r"\bottomrule", r"\end{tabular}}\par\medskip", ""]
+    if table.threaded_note:
+        lines += [rf"\noindent{{\footnotesize {escaped(table.threaded_note)}\par}}\medskip", ""]
     return "\n".join(lines)
 
 

@@ -9,6 +9,8 @@ from suite.worker.metrics import METRICS
 
 UNKNOWN = "–"
 INCOMPLETE = "†"
+THREADED = "‡"
+THREADED_NOTE = f"{THREADED} Used threads or processes of its own, so it is not comparable with a time on one thread."
 MOST_NAMED = 6
 MOST_PLACES = 6
 
@@ -78,6 +80,10 @@ def _in_units(value: float, units: Mapping[str, float]) -> str:
 
 def seconds(value: float) -> str:
     return _in_units(value, {"s": 1, "ms": 1e-3, "µs": 1e-6})
+
+
+def marked(time: str, threaded: bool) -> str:
+    return time + THREADED if threaded and time not in ("", UNKNOWN) else time
 
 
 def amount(column: str, value: float) -> str:

@@ -51,7 +51,7 @@ def write_report(
         files, texts = _data_files(analyses), {}
         for table in (block for block in blocks if isinstance(block, Table)):
             texts[table.name] = as_markdown(table)
-            files[f"tables/{table.name}.md"] = f"{texts[table.name]}\n".encode()
+            files[f"tables/{table.name}.md"] = f"{texts[table.name]}\n\n{table.threaded_note}".rstrip().encode() + b"\n"
             files[f"tables/{table.name}.tex"] = as_latex(table).encode()
             files[f"tables/{table.name}.csv"] = as_csv(table)
         main = run.facts.parts.get(MAIN) or PartFacts()

@@ -48,6 +48,8 @@ def read_rows(folder: Path, facts: RunFacts) -> list[Row]:
                 raise ValueError(f"it has no column {name!r}")
         if None in cells or None in cells.values() or cells["status"] not in STATUSES:
             raise ValueError("a row is cut short or has no status")
+        if cells["status"] == "ok":  # An empty cell means threads of its own, which a missing column does not.
+            cells.setdefault("threads", str(facts.threads or 1))
         return {name: kind(unprotected(cells[name])) for name, kind in columns.items() if cells.get(name)}
 
     try:

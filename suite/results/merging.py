@@ -35,7 +35,7 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
         if cause := _conflict(one, other):
             raise InputError(f"Cannot merge {first} and {second}: {cause}.")
 
-    if len({run.facts.threads for run in runs}) > 1:
+    if len({run.facts.threads or 1 for run in runs}) > 1:
         runs = [_with_threads_in_machines(run) for run in runs]
     metrics = _first_of_each([run.facts.metrics for run in runs])
     runs = _ranked_alike([_with_metrics(run, metrics) for run in runs])
@@ -47,8 +47,11 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
 
 
 def _with_threads_in_machines(run: Run) -> Run:
-    """Times with other numbers of threads stay apart, as those of other hardware do."""
-    names = {name: f"{name}, threads = {run.facts.threads}" for name in run.facts.machines}
+    """Times with other numbers of threads stay apart, as those of other hardware do.
+
+    A run has no number where it gave one thread and an estimator took more. Only that one's times are marked.
+    """
+    names = {name: f"{name}, threads = {run.facts.threads or 1}" for name in run.facts.machines}
     facts = structs.replace(run.facts, machines={names[name]: each for name, each in run.facts.machines.items()})
     return replace(run, rows=run.rows.assign(machine=run.rows["machine"].replace(names)), facts=facts)
 

@@ -1,7 +1,7 @@
 """The kinds of panel that every chart is made of, as Vega-Lite definitions: lines, dots, cells and bars.
 
 Each takes a list of records. A record's `tip` is its tooltip. One that has an `algorithm` can be hidden or highlighted
-on the page, which sets the parameters `highlight` and `interactive`.
+on the page, which sets the parameters `highlight` and `interactive`. A time that went through `flagged` is marked.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import Any, Literal
 from suite.analysis.cases import COSTS, Part
 from suite.report.charts.style import DASHES, GREY, INK, Key
 from suite.report.document import Spec
-from suite.report.wording import heading
+from suite.report.wording import THREADED, heading
 
 type Record = dict[str, Any]
 type Title = Sequence[str]
@@ -30,6 +30,7 @@ _OPACITY = {
     "value": 1,
 }
 _TIP = {"field": "tip"}
+_THREADED_KEY = f"{THREADED} used more than one thread"
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,18 @@ def record(algorithm: str, x: float | str, y: float | str, tip: str, **more: flo
     return {"name": algorithm, "algorithm": algorithm, "x": x, "y": y, "tip": tip, **more}
 
 
+def flagged(time: Record, threaded: bool) -> Record:
+    """The record of a time. If that is threaded, it is marked in the panel and in its tooltip."""
+    return time | {"threaded": True, "tip": f"{time['tip']} {_THREADED_KEY}"} if threaded else time
+
+
+def _flags(place: Spec, records: Sequence[Record]) -> list[Spec]:
+    """A layer that marks the threaded times, if there are any."""
+    mark = {"type": "text", "text": THREADED, "dx": 7, "dy": -7, "color": INK}
+    layer = {"transform": [{"filter": "datum.threaded"}], "mark": mark, "encoding": place | {"opacity": _OPACITY}}
+    return [layer] if any("threaded" in one for one in records) else []
+
+
 def data(records: Sequence[Record]) -> Spec:
     """Five digits are more than a chart can show, and keep the page small."""
 
@@ -100,6 +113,8 @@ def data(records: Sequence[Record]) -> Spec:
 
 def panel(title: Title, records: Sequence[Record], layers: list[Spec], width: float, height: float) -> Spec:
     spec = {"data": data(records), "layer": layers, "width": round(width), "height": round(height)}
+    if any("threaded" in one for one in records):
+        title = [*title, _THREADED_KEY]
     if title:
         spec["title"] = {"text": title[0], "subtitle": list(title[1:])}
     return spec
@@ -184,7 +199,7 @@ def lines(
     markers = _markers(place, key, legend=len(key) > 1)
     if joined and len(records) > MOST_MARKERS * len(names) * max(len(kinds), 1):
         markers = for_hovering(markers)
-    return panel(title, records, [*layers, markers], WIDTH, HEIGHT)
+    return panel(title, records, [*layers, *_flags(place, records), markers], WIDTH, HEIGHT)
 
 
 def dots(
@@ -199,7 +214,8 @@ def dots(
         ends = {"x": place["x"] | {"field": "low"}, "x2": {"field": "high"}}
         encoding = place | ends | {"color": _by_name(key, legend)[0], "opacity": _OPACITY, "tooltip": _TIP}
         layers.append({"mark": {"type": "rule", "strokeWidth": 2}, "encoding": encoding})
-    return panel(title, records, [*layers, _markers(place, key, 60, legend)], WIDTH, ROW * len(labels) + 6)
+    layers += [*_flags(place, records), _markers(place, key, 60, legend)]
+    return panel(title, records, layers, WIDTH, ROW * len(labels) + 6)
 
 
 def upright(value: float) -> Spec:

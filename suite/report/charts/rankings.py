@@ -49,7 +49,7 @@ def costs(analysis: Analysis) -> Chart:
         records = []
         for case, time, value in zip(cases, times, scores, strict=True):
             tip = f"{case.algorithm}: {label(metric)} {score(value)} in {seconds(time)}"
-            records.append(marks.record(case.algorithm, time, value, tip))
+            records.append(marks.flagged(marks.record(case.algorithm, time, value, tip), case.threaded))
         behind = [
             marks.guide([*front, (max(times), front[-1][1])], steps=True),
             *marks.bayes_level(part, dataset, metric),

@@ -21,6 +21,7 @@ from suite.report.wording import (
     heading,
     label,
     listed,
+    marked,
     rows_span,
     rows_text,
     score,
@@ -49,7 +50,7 @@ def _point(case: CaseSummary, column: str, x: float | str, where: str) -> list[R
     tip = f"{case.algorithm}, {where}: {label(column)} {with_range(column, estimate)}"
     if case.raced:
         tip += f", stopped by the race after {counted(len(case.done), 'split')}"
-    return [marks.record(case.algorithm, x, value, tip, low=low, high=high)]
+    return [marks.flagged(marks.record(case.algorithm, x, value, tip, low=low, high=high), case.is_threaded(column))]
 
 
 def _shown_measures(part: Part, metric: str) -> list[str]:
@@ -144,7 +145,8 @@ def _foreseen(row: TableRow) -> Record:
     name, column = row["algorithm"], row["measure"]
     values = with_range(column, Estimate(row["value"], row["low"], row["high"]))
     tip = f"{name}, {size_text('n_samples', row['n_samples'])}: a forecast {label(column)} of {values}"
-    return marks.record(name, row["n_samples"], row["value"], tip, low=row["low"], high=row["high"])
+    point = marks.record(name, row["n_samples"], row["value"], tip, low=row["low"], high=row["high"])
+    return marks.flagged(point, row["threaded"])
 
 
 def _parameter_axis(name: str, values: list[Any]) -> Axis:
@@ -242,7 +244,8 @@ def score_maps(analysis: Analysis) -> Chart:
             whole = {case: point for case, point in points.items() if case.algorithm in key and case.drawable(column)}
             file = f"scores on {dataset}" if column == analysis.metrics[dataset] else ""
             for name, records in grouped(_shaded(part, whole, column), lambda record: record["algorithm"]).items():
-                spec = marks.cells([name, f"{label(column)} on {dataset}"], records, x, y, size=(36, 22))
+                width = 44 if any("threaded" in record for record in records) else 36
+                spec = marks.cells([name, f"{label(column)} on {dataset}"], records, x, y, size=(width, 22))
                 panels.append(Panel(spec, dataset, {"Measure": heading(column)}, name, file))
     note = "All the algorithms share one scale: a darker blue is a better score, and a darker red a longer time."
     return Chart("Each algorithm over dimension and size", note, panels, columns=4)
@@ -261,8 +264,9 @@ def _shaded(part: Part, points: Mapping[CaseSummary, Point], column: str) -> lis
         value = case[column].value
         text = amount(column, float(f"{value:.2g}")).replace(" ", "") if column in COSTS else _short(value)
         tip = f"{case.algorithm}, {_where(case.n_features, case.n_samples)}: {with_range(column, case[column])}"
-        cell = {"x": point.n_features, "y": point.n_samples, "fill": fill, "ink": ink_on(fill), "text": text}
-        records.append(cell | {"algorithm": case.algorithm, "tip": tip})
+        cell = {"x": point.n_features, "y": point.n_samples, "fill": fill, "ink": ink_on(fill), "tip": tip}
+        cell |= {"algorithm": case.algorithm, "text": marked(text, case.is_threaded(column))}
+        records.append(marks.flagged(cell, case.is_threaded(column)))
     return records
 
 

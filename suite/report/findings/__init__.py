@@ -10,9 +10,10 @@ from suite.analysis.answers import Analysis, analyse
 from suite.analysis.cases import BASELINE, Part
 from suite.analysis.intervals import ALPHA
 from suite.analysis.overall import Overall
-from suite.report.findings.rankings import answer
+from suite.analysis.summary import grouped
+from suite.report.findings.rankings import answer, why_prefitted_are_unranked
 from suite.report.findings.sweeps import headlines
-from suite.report.wording import counted, label, listed, p_value, score
+from suite.report.wording import THREADED, counted, label, listed, p_value, score
 from suite.results.schema import PENDING, Run
 
 MANY_DATASETS = 5
@@ -35,7 +36,8 @@ def has_many_datasets(analysis: Analysis) -> bool:
 def answers(analysis: Analysis) -> list[str]:
     """What one part found."""
     if has_many_datasets(analysis):
-        return overall_findings(analysis) + headlines(analysis)
+        unranked = why_prefitted_are_unranked(analysis.part, analysis.part.cases)
+        return overall_findings(analysis) + unranked + headlines(analysis)
     found = [answer(analysis.part, ranking) for ranking in analysis.rankings[: 2 * MANY_DATASETS]]
     if len(analysis.rankings) > len(found):
         found.append(f"The tables cover {counted(len(analysis.rankings) - len(found), 'more dataset')}.")
@@ -132,7 +134,34 @@ def alarms(run: Run) -> list[str]:
 
 
 def caveats(part: Part) -> list[str]:
-    return _raced(part) + _missing_classes(part) + _unlike_machines(part)
+    return _contradictions(part) + _raced(part) + _missing_classes(part) + _unlike_machines(part) + _threads(part)
+
+
+def _contradictions(part: Part) -> list[str]:
+    found, contradictory = [], [case for case in part.cases if case.contradictory]
+    for name, cases in grouped(contradictory, lambda case: case.algorithm).items():
+        datasets = dict.fromkeys(case.dataset for case in cases)
+        tried = sum(case.algorithm == name and case.dataset in datasets for case in part.cases)
+        share = f", in {len(cases):,} of {tried:,} cases" if len(cases) < tried else ""
+        found.append(
+            f"On {listed(datasets)}{share}, {name}'s class scores contradict its own predictions, so they are not "
+            "used: it has no AUC or other metric of class scores there, and is not ranked by one."
+        )
+    return found
+
+
+def _threads(part: Part) -> list[str]:
+    if (threads := part.run.facts.threads or 1) > 1:
+        return [
+            f"Every algorithm could use {threads} threads, so the times are not comparable with those on one thread."
+        ]
+    names = dict.fromkeys(case.algorithm for case in part.cases if case.threaded)
+    if not names:
+        return []
+    return [
+        f"A time marked {THREADED} is not comparable with those on one thread: {listed(names)} used threads or "
+        f"processes of {'its' if len(names) == 1 else 'their'} own."
+    ]
 
 
 def _raced(part: Part) -> list[str]:

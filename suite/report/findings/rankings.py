@@ -4,7 +4,7 @@ from suite.analysis.cases import BASELINE, Part
 from suite.analysis.intervals import Comparison
 from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing, prefers_auc
 from suite.analysis.summary import CaseSummary
-from suite.report.wording import confidence, gap_span, label, listed, p_value, score, seconds, signed, span
+from suite.report.wording import confidence, gap_span, label, listed, marked, p_value, score, seconds, signed, span
 
 
 def answer(part: Part, ranking: Ranking) -> str:
@@ -12,7 +12,9 @@ def answer(part: Part, ranking: Ranking) -> str:
     if len(cases) < len(part.plain[ranking.dataset]):
         where += f" ({training_rows(part, cases[0])} rows × {cases[0].n_features})"
     if not ranking.standings:
-        return f"{where}, no algorithm has a complete {label(ranking.metric)}, so none is ranked."
+        prefitted = why_prefitted_are_unranked(part, cases)
+        which = "no algorithm that was fitted here" if prefitted else "no algorithm"
+        return " ".join([f"{where}, {which} has a complete {label(ranking.metric)}, so none is ranked.", *prefitted])
     if ranking.passed_over:
         return (
             f"{where}, the best by {label(ranking.metric)} is not known: a race by another metric stopped "
@@ -65,7 +67,12 @@ def _best(ranking: Ranking) -> str:
     if not ranking.has_winner:
         return f"{name} scores best, with {result}; one split without predictions allows no test of its lead."
     if ranking.unranked or not all(one.is_worse for one in ranking.label_only):
-        beaten = _names(others) if len(others) == 1 else f"all the others with a complete {label(ranking.metric)}"
+        which = (
+            "that are ranked"
+            if any(case.prefitted for case in ranking.unranked)
+            else f"with a complete {label(ranking.metric)}"
+        )
+        beaten = _names(others) if len(others) == 1 else f"all the others {which}"
         return f"{name} scores best, with {result}, and beats {beaten}."
     beaten = _names(others) if len(others) == 1 else "all the others"
     return f"{name} is best, with {result}, and beats {beaten}."
@@ -103,10 +110,10 @@ def _baseline(ranking: Ranking) -> list[str]:
 def _cheaper(ranking: Ranking) -> list[str]:
     if not (cheaper := ranking.cheaper) or not cheaper.behind:
         return []
+    own, best = (marked(seconds(case.seconds), case.threaded) for case in (cheaper.case, ranking.best))
     return [
-        f"A cheaper choice is {cheaper.case.algorithm}: it fits and predicts in {seconds(cheaper.case.seconds)} "
-        f"against {seconds(ranking.best.seconds)}, and loses at most "
-        f"{score(cheaper.behind.interval.high)} in {label(ranking.metric)}."
+        f"A cheaper choice is {cheaper.case.algorithm}: it fits and predicts in {own} against {best}, and loses at "
+        f"most {score(cheaper.behind.interval.high)} in {label(ranking.metric)}."
     ]
 
 
@@ -125,8 +132,9 @@ def _label_only(ranking: Ranking) -> list[str]:
             verdict = "it is worse" if one.is_worse else "it is better"
         else:
             verdict = "they cannot be told apart"
+        lack = "has no usable class scores" if one.case.contradictory else "gives only labels"
         said.append(
-            f"{one.case.algorithm} gives only labels and so has no AUC. By {label(LABEL_METRIC)} it scores "
+            f"{one.case.algorithm} {lack} and so has no AUC. By {label(LABEL_METRIC)} it scores "
             f"{score(one.score.value)} against {best.algorithm}'s {score(best[LABEL_METRIC].value)}: {verdict}."
         )
     return said
@@ -144,6 +152,8 @@ def _metric_used(part: Part, ranking: Ranking) -> list[str]:
         return [f"Tuning was by {label(part.metric)}; name the metric auc to tune by AUC."] if tuned else []
     if any(case.count("auc") for case in cases) or not _tests_both_classes(part, ranking.dataset):
         cause = "too few test sets hold both classes"
+    elif any(case.contradictory for case in cases):
+        cause = "no ranked algorithm has usable class scores"
     else:
         cause = "the ranked algorithms give only labels"
     return [f"The ranking is by {label(ranking.metric)}, not AUC, since {cause}."]
@@ -154,9 +164,17 @@ def _tests_both_classes(part: Part, dataset: str) -> bool:
 
 
 def _unranked(part: Part, ranking: Ranking) -> list[str]:
-    names, said = [case.algorithm for case in ranking.unranked], []
-    if incomplete := [name for name in names if name not in part.facts.saved]:
-        said.append(f"Not ranked, for want of a complete score: {listed(incomplete)}.")
+    incomplete = [case.algorithm for case in ranking.unranked if not case.prefitted]
+    said = [f"Not ranked, for want of a complete score: {listed(incomplete)}."] if incomplete else []
+    return said + why_prefitted_are_unranked(part, ranking.unranked)
+
+
+def why_prefitted_are_unranked(part: Part, cases: list[CaseSummary]) -> list[str]:
+    names, said = dict.fromkeys(case.algorithm for case in cases if case.prefitted), []
     if saved := [name for name in names if name in part.facts.saved]:
         said.append(f"Not ranked, since a saved model may have been fitted on these test rows: {listed(saved)}.")
+    if others := [name for name in names if name not in saved]:
+        said.append(
+            f"Not ranked, since a model that was fitted beforehand may have seen the test rows: {listed(others)}."
+        )
     return said

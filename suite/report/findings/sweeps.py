@@ -12,7 +12,18 @@ from suite.analysis.forecast import FACTORS, FEWEST_SIZES, NARROWEST_SPAN
 from suite.analysis.intervals import ALPHA, Estimate
 from suite.analysis.summary import TableRow, grouped
 from suite.analysis.sweeps import small_loss
-from suite.report.wording import counted, label, listed, rows_span, rows_text, score, seconds, signed, with_range
+from suite.report.wording import (
+    counted,
+    label,
+    listed,
+    marked,
+    rows_span,
+    rows_text,
+    score,
+    seconds,
+    signed,
+    with_range,
+)
 
 
 class Finding(NamedTuple):
@@ -140,7 +151,8 @@ def _more_rows(analysis: Analysis, dataset: str) -> Finding | None:
         f"{_with_range(row)} with {row['n_samples']:,} rows."
     )
     if fit := furthest.get("fit_seconds"):
-        text += f" A fit would take {_with_range(fit)}, against {seconds(fit['measured'])} now."
+        then, now = (marked(time, fit["threaded"]) for time in (_with_range(fit), seconds(fit["measured"])))
+        text += f" A fit would take {then}, against {now} now."
     return Finding(text, least)
 
 

@@ -23,12 +23,12 @@ def measure(name: str, title: str = "", field: str = "") -> Column:
     def text(value: float, incomplete: str) -> str:
         return amount(name, value) + (INCOMPLETE if name in incomplete.split() else "")
 
-    return Column(title or heading(name), [field or name, "incomplete"], text)
+    return Column(title or heading(name), [field or name, "incomplete"], text, is_time=name.endswith("_seconds"))
 
 
-def mixed_amounts(title: str, field: str, measure_field: str = "measure") -> Column:
+def mixed_amounts(title: str, field: str, measure_field: str = "measure", is_time: bool = False) -> Column:
     """Values whose unit differs by row: `measure_field` names each row's column of results."""
-    return Column(title, [field, measure_field], lambda value, name: amount(name, value))
+    return Column(title, [field, measure_field], lambda value, name: amount(name, value), is_time=is_time)
 
 
 def interval(low: str, high: str, name: str = "", title: str = "95% interval") -> Column:

@@ -132,9 +132,13 @@ def replication(analysis: Analysis) -> list[Table]:
 
     timed = every[is_cost & every["measured"].notna()].sort_values(["dataset", "metric"], kind="stable")
     timed = timed.join(timed.groupby(["dataset", "metric"])[["published", "measured"]].rank().add_suffix("_rank"))
+    cases = {(case.dataset, case.algorithm): case for case in _ran(analysis.part)}
+    timed["threaded"] = [
+        cases[row["dataset"], row["algorithm"]].is_threaded(row["metric"]) for row in timed.to_dict("records")
+    ]
     columns = [DATASET, Column("Measure", ["metric"], label), ALGORITHM]
     for field, title, rank_title in (("published", "Published", "Published rank"), ("measured", "Ours", "Our rank")):
-        columns.append(mixed_amounts(title, field, "metric"))
+        columns.append(mixed_amounts(title, field, "metric", is_time=field == "measured"))
         columns.append(Column(rank_title, [f"{field}_rank"], "{:g}".format))
     note = "The machines differ, so only the order can be compared. Rank 1 is the fastest."
     return [scores, Table("replication of times", "Published times beside ours, as rankings", timed, columns, note)]
@@ -143,9 +147,11 @@ def replication(analysis: Analysis) -> list[Table]:
 def by_machine(part: Part) -> list[Table]:
     if len(part.machines) < 2:
         return []
-    ran = part.rows[part.rows["status"] == "ok"]
+    ran = part.rows.assign(threaded=part.threaded)[part.rows["status"] == "ok"]
     groups = ran.groupby(["dataset", "algorithm", "varied", "n_features", "n_samples", "machine"], sort=False)
-    data = groups[list(CALL_TIMES)].median().assign(splits=groups.size()).reset_index()
+    data = (
+        groups[list(CALL_TIMES)].median().assign(splits=groups.size(), threaded=groups["threaded"].any()).reset_index()
+    )
     columns = [DATASET, ALGORITHM, SETTING, DIMENSIONS, ROWS, Column("Machine", ["machine"])]
-    columns += [SPLITS, *(Column(heading(name), [name], seconds) for name in CALL_TIMES)]
+    columns += [SPLITS, *(Column(heading(name), [name], seconds, is_time=True) for name in CALL_TIMES)]
     return [Table("machines", "Times by machine", data, columns, folded=True)]

@@ -97,6 +97,10 @@ def fewest_columns(analysis: Analysis) -> Table:
 
 def forecasts(analysis: Analysis) -> Table:
     """At the largest dimension. forecast.csv has them all."""
+
+    def text(value: float, low: float, high: float, column: str) -> str:
+        return with_range(column, Estimate(value, low, high))
+
     every = analysis.forecasts
     widest = every["n_features"] == every.groupby("dataset")["n_features"].transform("max")
     wanted = (every["measure"] == every["dataset"].map(analysis.metrics)) | every["measure"].isin(CALL_TIMES)
@@ -105,9 +109,9 @@ def forecasts(analysis: Analysis) -> Table:
         ALGORITHM,
         DIMENSIONS,
         Column("Measure", ["measure"], label),
-        mixed_amounts("Now", "measured"),
+        mixed_amounts("Now", "measured", is_time=True),
         Column("At rows", ["n_samples"], whole),
-        Column("Forecast", ["value", "low", "high", "measure"], lambda *row: with_range(row[3], Estimate(*row[:3]))),
+        Column("Forecast", ["value", "low", "high", "measure"], text, is_time=True),
     ]
     note = "Forecasts, not measurements. forecast.csv has them for every dimension."
     return Table("forecast", "Forecasts at twice and ten times the rows", every[widest & wanted], columns, note, True)
@@ -122,7 +126,7 @@ def exponents(part: Part) -> Table:
     for time, axis in product(CALL_TIMES, reversed(AXES)):
         name = f"{time}_by_{axis}"
         if name in data:
-            columns.append(Column(f"{heading(time)}: {label(axis)}", [name, f"{name}_high"], text))
+            columns.append(Column(f"{heading(time)}: {label(axis)}", [name, f"{name}_high"], text, is_time=True))
     note = (
         "Time grows as training rows, or dimensions, to this power, with the other at its largest: 1 is linear and 2 "
         "quadratic. The margins are 95% intervals. Fixed costs pull the exponents of very short calls toward 0."
