@@ -107,5 +107,5 @@ def test_a_cost_that_would_rank_mistakes_first_is_refused(results):
 
 
 def test_the_baseline_is_never_saved_as_the_best(table):
-    with pytest.raises(suite.InputError, match="No algorithm scored above majority"):
+    with pytest.raises(suite.InputError, match="No ranked algorithm scored above majority"):
         suite.benchmark(*table, algorithms=["majority"], **QUICK).model()
