@@ -1,7 +1,5 @@
 """From a plan's algorithm to a Pipeline that is fitted on all of a table's rows."""
 
-import gc
-import os
 import pickle
 import sys
 import warnings
@@ -25,8 +23,10 @@ from suite.datasets.dataset import UNPREPARED
 from suite.datasets.spec import DatasetSpec
 from suite.datasets.stored import loaded
 from suite.results.schema import MAIN, Run
-from suite.runner.process import NO_LIMITS, Limits, Lost, Process
+from suite.runner.process import Lost
 from suite.runner.sources import is_users
+from suite.runner.sweep import limits
+from suite.runner.workers import Workers, this_interpreter
 from suite.study.plan import Plan
 from suite.study.trial import Trial
 from suite.tables.dataset import TableDataset
@@ -131,18 +131,12 @@ def _objection(plan: Plan, trial: Trial) -> str:
 def _fit_within_limits(plan: Plan, trial: Trial, split: Split, labels: np.ndarray) -> WithLabels:
     """In a process of its own, which can be stopped. Raises Lost."""
     study = plan.study
-    limits = Limits(study.timeout, study.memory_limit_mb and study.memory_limit_mb * 1e6)
-    # Forking saves the imports, but the threads of other libraries, and OpenMP's, may not survive it.
-    if sys.platform == "linux" and study.threads == 1 and not (is_users(trial.recipe) or plan.metrics):
-        process = Process()
-    else:
-        process = Process(
-            sys.executable, {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}, study.threads
-        )
-    with closing(process):
-        process.start(_do_imports, trial.recipe, limits=NO_LIMITS)
-        process.wait()
-        process.start(_fit, trial.recipe, split, trial.settings, labels, limits=limits, streams=True)
+    # Forking saves the imports, but the threads of the user's code, and OpenMP's, may not survive it.
+    can_fork = sys.platform == "linux" and study.threads == 1 and not (is_users(trial.recipe) or plan.metrics)
+    workers = Workers(None if can_fork else this_interpreter(), [trial.recipe], study.threads, study.timeout)
+    with threadpool_limits(study.threads), closing(workers), closing(workers.start(trial.recipe)) as process:
+        process.call(_do_imports, trial.recipe, limits=workers.import_limits)
+        process.start(_fit, trial.recipe, split, trial.settings, labels, limits=limits(study), streams=True)
         done = False
         while not done:
             done, content = process.wait()
@@ -155,7 +149,6 @@ def _fit_within_limits(plan: Plan, trial: Trial, split: Split, labels: np.ndarra
 
 def _do_imports(recipe: Recipe) -> None:
     """Before the time limit applies, as in a run."""
-    gc.enable()
     build(recipe, 0)
 
 

@@ -358,6 +358,18 @@ def test_the_timeout_holds_for_each_fit_of_a_search_and_not_for_their_sum():
     assert refit(plan, "wine", "own")["model"].estimator_.n_classes_ == 3
 
 
+def test_each_study_is_refitted_with_its_own_module_of_one_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    plans = {}
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        code = f"from sklearn.dummy import DummyClassifier\nclass Own(DummyClassifier):\n    study = {name!r}\n"
+        (tmp_path / name / "namesake.py").write_text(code)
+        (tmp_path / name / "study.toml").write_text('datasets = ["wine"]\n[algorithm.own]\nestimator = "namesake:Own"')
+        plans[name] = make_plan(load_study(tmp_path / name / "study.toml"))
+    assert refit(plans["first"], "wine", "own")["model"].estimator_.study == "first"
+
+
 def test_only_our_own_file_is_replaced(tmp_path):
     model = refit(make_plan(load_study(None, algorithms=["lda"], datasets=["wine"])), "wine", "lda")
     for _ in range(2):
