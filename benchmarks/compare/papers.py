@@ -7,12 +7,13 @@ python -m benchmarks.compare.papers [NAME ...] --runs DIR    fits nothing, and t
 import argparse
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-REPORTS = Path(__file__).parents[2] / "reports"
+from benchmarks.compare.harness import ROOT, clfbench
+
+REPORTS = ROOT / "reports"
 MAIN_FIGURES = {
     "odendaal": "learning-learning",
     "dornala": "dimensions-scores-against-dimensions",
@@ -28,10 +29,6 @@ LINK_TO_TABLE = re.compile(r"^.*\]\((tables/[^)]*\.md)\).*\n", re.MULTILINE)
 DURATION = re.compile(r"^\| *The last command took .*\n", re.MULTILINE)
 """That command may only have resumed the run."""
 EMPTY_PART = re.compile(r"^## .*\n+(?=## )", re.MULTILINE)
-
-
-def clfbench(*arguments: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", "suite", *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
 def tables(report: Path) -> str:

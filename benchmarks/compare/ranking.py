@@ -1,30 +1,32 @@
-"""How often the ranking declares a winner among equal classifiers, and how often it finds a true gap of 0.05.
+"""How often the statistics are wrong: the ranking's winners, a race's stops, and the forecasts.
 
-Every run draws a fresh table and fits real classifiers on 5 folds. Classifiers are exactly equal when they are one
-model on interchangeable blocks of the columns, or when the labels are noise. The textbook corrected resampled t-test,
-which sees only the folds' scores, is shown beside ours.
-
-    python -m benchmarks.compare.ranking [RUNS [WORD IN A SCENARIO'S NAME]]
+Every simulated run draws a fresh table and fits real classifiers on 5 folds. Classifiers are exactly equal when they
+are one model on interchangeable blocks of the columns, or when the labels are noise.
 """
 
-import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 from sklearn import config_context
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
-from tabulate import tabulate
 
+import suite
+from benchmarks.compare.harness import main, show
 from suite.analysis.cases import parts
+from suite.analysis.race import stops_among
 from suite.analysis.ranking import rankings
+from suite.metrics import METRICS
 from suite.results.schema import MAIN, DatasetFacts, PartFacts, Run, RunFacts, frame
-from suite.worker.metrics import METRICS, Answers, tally
+from suite.worker.metrics import Answers, tally
 
 ROWS, FOLDS, BLOCK = 2000, 5, 4
 LEFT, RIGHT, BOTH = slice(BLOCK), slice(BLOCK, 2 * BLOCK), slice(None)
@@ -83,6 +85,7 @@ SCENARIOS = {
 }
 
 
+@config_context(assume_finite=True, skip_parameter_validation=True)
 def simulated(seed, accuracies, models, metric="balanced_accuracy", copies=1, rows=ROWS, one_in=2, repeats=1):
     """A run on a fresh table, in which one row of every `one_in` is positive."""
     random, distinct = np.random.default_rng(seed), rows // copies
@@ -127,21 +130,125 @@ def outcome(name, run):
     return lead, claims(ours), claims(textbook), any_worse
 
 
-def fitted(name, seed):
-    accuracies, models, settings = SCENARIOS[name]
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        return simulated(seed, accuracies, models, **settings)
+def winners(options):
+    """How often a winner is declared among equal classifiers, and how often a true gap of 0.05 is found, in 300 runs.
+
+    The textbook corrected resampled t-test, which sees only the folds' scores, is shown beside ours.
+    """
+    table, seeds = [], range(options.rounds_or(300))
+    for name, (accuracies, models, settings) in options.chosen(SCENARIOS).items():
+        gap, *shares = np.mean(
+            [outcome(name, simulated(seed, accuracies, models, **settings)) for seed in seeds], axis=0
+        )
+        table.append([name, gap, *shares, "at least 80%" if name.startswith("gap") else "at most 5%"])
+    header = [f"Scenario ({len(seeds)} runs)", "Mean gap", "clfbench", "Textbook", "Any is called worse", "Target"]
+    show(table, header, ["", "+.3f", ".1%", ".1%", ".1%"])
 
 
-def main(runs="400", word=""):
-    table = []
-    for name in (name for name in SCENARIOS if word in name):
-        gap, *shares = np.mean([outcome(name, fitted(name, seed)) for seed in range(int(runs))], axis=0)
-        target = "at least 80%" if name.startswith("gap") else "at most 5%"
-        table.append([name, f"{gap:+.3f}", *(f"{share:.1%}" for share in shares), target])
-    header = [f"Scenario ({runs} runs)", "Mean gap", "clfbench", "Textbook", "Any is called worse", "Target"]
-    print(tabulate(table, header, disable_numparse=True))
+def unsteady(seed, spread, estimator="mlp", rows=6000, error=0.15):
+    """Two models of one true error, of which the first's varies from fit to fit by a share `spread` of it.
+
+    They err on nearly the same rows, so the rows alone make any gap look certain.
+    """
+    random, labels, results, arrays = np.random.default_rng(seed), np.arange(rows) % 2, [], {}
+    for split in range(5):
+        ease = random.random(rows)
+        for name, rate in {"first": error * (1 + spread * random.normal()), "second": error}.items():
+            key, right = f"{name} {split}", ease > rate
+            case = {"part": MAIN, "dataset": "d", "algorithm": name, "n_features": 1, "n_samples": 4 * rows}
+            results.append(
+                case | {"split": split, "status": "ok", "n_test": rows, "key": key, "accuracy": right.mean()}
+            )
+            arrays[key] = {"labels": labels, "predicted": np.where(right, labels, 1 - labels)}
+    table = DatasetFacts(checksum="", rows=5 * rows, classes=dict.fromkeys("01", 5 * rows // 2))
+    study = {"algorithm": {"first": {"estimator": estimator}}}
+    facts = RunFacts(name="", study=study, datasets={"d": table}, parts={MAIN: PartFacts(metric="accuracy")})
+    return Run(frame(results), facts, arrays)
+
+
+def fitted(accuracies, models, **settings):
+    return partial(simulated, accuracies=accuracies, models=models, **settings)
+
+
+SGD = SGDClassifier(loss="log_loss", random_state=0)
+RACES = {
+    "LDA on each half of the columns": fitted((0.8, 0.8), halves(LDA)),
+    "kNN on each half": fitted((0.8, 0.8), halves(KNN)),
+    "A tree on each half, 200 rows": fitted((0.8, 0.8), halves(TREE), rows=200),
+    "SGD on each half, 20,000 rows": fitted((0.8, 0.8), halves(SGD), rows=20_000),
+    "LDA on each half, 5% class, by AUC": fitted((0.8, 0.8), halves(LDA), **RARE, **BY_AUC),
+    "LDA on each half, 3 repeats, by AUC": fitted((0.8, 0.8), halves(LDA), repeats=3, **BY_AUC),
+    "Noise, 1-NN, every row three times": fitted((0.5, 0.5), halves(NEAREST), copies=3, rows=2100),
+    "17 algorithms": fitted((0.8,) * 17, SEVENTEEN),
+    "17 algorithms, 5% class, by AUC": fitted((0.8,) * 17, SEVENTEEN, **RARE, **BY_AUC),
+    "Noise, 17 algorithms, by AUC": fitted((0.5,) * 17, SEVENTEEN, **BY_AUC),
+    "A built-in whose error varies by 5% between fits": partial(unsteady, spread=0.05),
+    "A user's estimator whose error varies by 15% between fits": partial(unsteady, spread=0.15, estimator="my:Net"),
+}
+BEYOND = {"Beyond the allowance: a built-in whose error varies by 15%": partial(unsteady, spread=0.15)}
+"""It shows the method's limit, and has no target."""
+
+
+def stops_the_first(run):
+    [part] = parts(run)
+    return part.cases[0].algorithm in stops_among(part, part.cases, part.metric)
+
+
+def races(options):
+    """How often a race stops the truly best algorithm, in 400 runs.
+
+    That is the first one, which only ties with the others: the hardest case.
+    """
+    seeds, chosen = range(options.rounds_or(400)), options.chosen(RACES | BEYOND)
+    shares = {name: np.mean([stops_the_first(draw(seed)) for seed in seeds]) for name, draw in chosen.items()}
+    show(shares.items(), [f"Scenario ({len(seeds)} runs)", "The best is stopped"], ".1%")
+    return all(share <= 0.05 for name, share in shares.items() if name in RACES)
+
+
+FORECAST_TABLES = {
+    "hard/adult-train.csv": -1,
+    "tables/employee.csv": "left",
+    "hard/fraud_oracle.csv": "FraudFound_P",
+    "hard/eeg_eye_state.arff": -1,
+}
+"""With their targets. Each has the 12,500 rows that it takes."""
+
+
+def beside_the_truth(path, target, options):
+    sizes, far = ([25, 50, 100], 1000) if options.toy else ([250, 500, 1000], 10_000)
+    table = {path.stem: {"path": path, "target": target, "split": "random"}}
+    study = {"dataset": table, "splits": 3, "test_size": 0.2, "extras": [], "progress": False}
+    study |= {"algorithms": ["tree", "lda"]} if options.toy else {}
+    forecast = suite.benchmark(samples=sizes, **study).forecast()
+    measured = suite.benchmark(samples=[far], **study).scores().set_index("algorithm")
+    wanted = forecast[forecast["n_samples"] == far]
+    return wanted.assign(truth=[measured.loc[row.algorithm].get(row.measure) for row in wanted.itertuples()]).dropna()
+
+
+def forecasts(options):
+    """Forecasts from 250, 500 and 1,000 rows of four tables in --data, beside what is then measured at 10,000."""
+    data, tables = options.needs("data"), options.chosen(FORECAST_TABLES)
+    every = pd.concat(beside_the_truth(data / name, target, options) for name, target in tables.items())
+    rows, met = [], True
+    for measure, pairs in every.groupby("measure"):
+        held = pairs["truth"].between(pairs["low"], pairs["high"]).mean()
+        if measure.endswith("_seconds"):
+            close = (np.abs(np.log2(pairs["value"] / pairs["truth"])) <= 1).mean()
+            width = (pairs["high"] / pairs["low"]).median()
+            rows.append([measure, len(pairs), f"{close:.0%} within a factor of 2", f"{held:.0%}", f"{width:.1f}×"])
+            met &= held >= 0.8 and width < 4 and (close >= 0.85 or measure != "fit_seconds")
+        else:
+            error, width = (pairs["value"] - pairs["truth"]).abs().median(), (pairs["high"] - pairs["low"]).median()
+            rows.append([measure, len(pairs), f"median error {error:.3f}", f"{held:.0%}", f"{width:.3f}"])
+            met &= held >= 0.8
+    show(rows, ["Measure", "Pairs", "Forecast", "Range holds", "Median width"])
+    fits = every[every["measure"] == "fit_seconds"]
+    ratios = fits.assign(ratio=fits["value"] / fits["truth"]).pivot(
+        index="algorithm", columns="dataset", values="ratio"
+    )
+    show(ratios, ["Forecast / measured fit time", *ratios])
+    return met
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(__doc__, [winners, races, forecasts], data=f"a folder with {', '.join(FORECAST_TABLES)}")

@@ -1,277 +1,326 @@
-"""clfbench under its default settings, beside its own timed calls and its peers. Each pair is measured in one run.
+"""The speed of runs and reports under the default settings, beside their own timed calls and beside peers."""
 
-    python -m benchmarks.compare.speed [NAME ...] [--telco FILE] [--toy]
-
-Run it on a quiet machine, with bytecode caching on. It exits 1 if a target is missed.
-"""
-
-import argparse
-import contextlib
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
-from dataclasses import replace
+import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
-from time import perf_counter, sleep
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
-import psutil
 from joblib import cpu_count
 from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer, precision_score
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
+from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import scale
-from tabulate import tabulate
-from uv import find_uv_bin
+from sklearn.tree import DecisionTreeClassifier
+lazy from distributed import Client, LocalCluster
+lazy from playwright.sync_api import sync_playwright
 
 import suite
-from suite.results.schema import PENDING
-from suite.runner.process import NO_LIMITS, Process
-from suite.study.load import load_study
-from suite.study.plan import make_plan
-from suite.worker.algorithms.catalogue import ALGORITHMS
-from suite.worker.recipe import Recipe, build
-from suite.worker.trial import fit_call, measure, ready
+from benchmarks.compare.harness import (
+    THIS_PYTHON,
+    Figure,
+    clfbench,
+    in_new_process,
+    in_turns,
+    install_peer,
+    main,
+    run,
+    seconds_of,
+    show,
+    show_figures,
+)
 
-EIGHT = "knn,tree,random_forest,adaboost,gradient_boosting,logistic,naive_bayes,lda"
 SEVEN = ["knn", "svc", "tree", "adaboost", "random_forest", "mlp", "logistic"]
-ROOT = Path(__file__).parents[2]
+EIGHT = "knn,tree,random_forest,adaboost,gradient_boosting,logistic,naive_bayes,lda"
+TEN = f"{EIGHT},mlp,majority"
+"""The default comparison on Adult, less those that LazyPredict cannot cross-validate there."""
+TOY = {"algorithms": SEVEN, "datasets": ["hypersphere"], "dimensions": [4], "samples": [300]}
+TIMES = ["fit_seconds", "predict_seconds"]
 
 
-def seconds(call):
-    start = perf_counter()
-    call()
-    return perf_counter() - start
+def study_file(options, study):
+    path = options.work / "study.toml"
+    path.write_text("\n".join(f"{key} = {value}" for key, value in study.items()))
+    return path
 
 
-def command(*words):
-    return partial(subprocess.run, [str(word) for word in words], check=True, capture_output=True)
+def fresh_run(*words, python=THIS_PYTHON):
+    """The seconds of a whole `clfbench run` that has nothing to reuse, and its rows."""
+    with tempfile.TemporaryDirectory() as out:
+        seconds = clfbench("run", *words, "--out", out, python=python).seconds
+        return seconds, suite.load(out).rows
 
 
-def clfbench(*words):
-    return command(Path(sys.executable).with_name("clfbench"), *words)
+def quick(options):
+    return ["quick", "--dimensions", 2, "--samples", 100, "--splits", 2] if options.toy else ["quick"]
 
 
-def in_turns(rounds, *calls):
-    """Each call's median seconds."""
-    return [median(each) for each in zip(*([seconds(call) for call in calls] for _ in range(rounds)), strict=True)]
+def median_seconds(rounds, *commands):
+    return [median(done.seconds for done in each) for each in in_turns(rounds, *commands)]
 
 
-def long_study(work, options):
-    axes = "datasets = ['hypersphere', 'noisy', 'digits']\ndimensions = [4, 16, 64]\nsamples = [600, 3000]"
-    if options.toy:
-        axes = "datasets = ['hypersphere']\ndimensions = [4]\nsamples = [300]"
-    (work / "long.toml").write_text(f"algorithms = {SEVEN}\n{axes}")
-    return work / "long.toml"
+def sweep(options):
+    """A whole sweep of 630 fits, against the fit and predict times that it reports."""
+    axes = {"datasets": ["hypersphere", "noisy", "digits"], "dimensions": [4, 16, 64], "samples": [600, 3000]}
+    study = study_file(options, TOY if options.toy else {"algorithms": SEVEN, **axes})
+    commands = (partial(fresh_run, study, "--no-report", python=python) for python in options.pythons.values())
+    figures = []
+    for install, runs in zip(options.pythons, in_turns(options.rounds_or(1), *commands), strict=True):
+        assert all(rows["memory_bytes"].notna().all() for _, rows in runs)
+        whole = np.array([seconds for seconds, _ in runs])
+        timed = np.array([rows[TIMES].sum(axis=None) / cpu_count() for _, rows in runs])
+        title = f"A sweep of {len(runs[0][1])} fits / its timed calls per core, {install} install"
+        figures.append(Figure(title, median(whole / timed), high=1.35, ours=median(whole), other=median(timed)))
+    show_figures(*figures)
+    return figures[0].met
 
 
-def sweep(work, options):
-    """The whole command, against the fit and predict times that it reports."""
-    ours = seconds(clfbench("run", long_study(work, options), "--no-report", "--out", work / "long"))
-    rows = suite.load(work / "long").rows
-    assert rows["memory_bytes"].notna().all()
-    timed = (rows["fit_seconds"] + rows["predict_seconds"]).sum() / cpu_count()
-    yield f"A sweep of {len(rows)} fits / its timed calls per core", ours, timed, ours / timed, (0, 1.35)
+def separate_fits_bytes(study, rows):
+    """For a process of its own, since `load_case` limits the threads from then on."""
+    warnings.simplefilter("ignore")
+    found = []
+    for row in rows:
+        case, split = (
+            (row["algorithm"], row["dataset"], row["n_features"], row["n_samples"]),
+            suite.split_of(row, **study),
+        )
+        # The first fit is a warm-up, and both have the row's seed.
+        for _ in range(2):
+            model, _ = suite.load_case(study, *case)
+            if "random_state" in model.get_params():
+                model.set_params(random_state=split.seed)
+            added = suite.added_bytes(partial(model.fit, split.X_train.copy(), split.y_train.copy()))
+        found.append(added)
+    return np.array(found)
 
 
-def separate_fit_bytes(trial, split):
-    return suite.added_bytes(fit_call(ready(trial.recipe, split, trial.settings), split))
+def memory(options):
+    """Times with the `memory` extra and without, and its readings against a separate fit's.
 
+    The two take turns case by case, so that both meet the same machine.
+    """
+    axes = {"datasets": ["hypersphere", "digits"], "dimensions": [4, 64], "samples": [600, 3000]}
+    study = (TOY if options.toy else {"algorithms": SEVEN, **axes}) | {"splits": 3}
+    extras, found = {True: ["train", "latency", "memory"], False: ["train", "latency"]}, {True: [], False: []}
+    for number, case in enumerate(product(*(study[axis] for axis in TOY))):
+        one_case = study | {axis: [value] for axis, value in zip(TOY, case, strict=True)}
+        for has_memory in (True, False) if number % 2 else (False, True):
+            found[has_memory].append(suite.run(**one_case, extras=extras[has_memory], workers=1))
+    ours, without = (pd.concat(found[has_memory], ignore_index=True) for has_memory in (True, False))
+    ratios = ours[TIMES] / without[TIMES]
+    show(ratios.groupby(ours["algorithm"]).median(), ["With memory / without", *TIMES], ".3f")
 
-def ask(process, function, *arguments):
-    process.start(function, *arguments, limits=NO_LIMITS)
-    return process.wait()[1]
-
-
-_trials = []
-"""With their splits. Forks find them here, so that each recipe stays one object, as it does in a worker."""
-
-
-def measure_numbers(numbers, memory):
-    rows = []
-    for number in numbers:
-        trial, split = _trials[number]
-        extras = tuple(extra for extra in trial.settings.extras if memory or extra != "memory")
-        rows.append(trial.row() | measure(trial.recipe, split, replace(trial.settings, extras=extras)).values)
-    return rows
-
-
-def memory(work, options):
-    """Two workers, with `memory` and without, take turns case by case, so that both meet the same machine."""
-    axes = {} if options.toy else {"datasets": ["hypersphere", "digits"], "dimensions": [4, 64]}
-    splits = 3
-    plan = make_plan(load_study(long_study(work, options), splits=splits, **axes))
-    _trials[:] = [(trial, plan.split(trial)) for trial in plan.trials]
-    workers, found = {True: Process(), False: Process()}, {True: [], False: []}
-    for case, start in enumerate(range(0, len(_trials), splits)):
-        for has_memory in (True, False) if case % 2 else (False, True):
-            found[has_memory] += ask(workers[has_memory], measure_numbers, range(start, start + splits), has_memory)
-    separate = np.array([ask(workers[False], separate_fit_bytes, *each) for each in _trials[1::splits]])
-    for worker in workers.values():
-        worker.close()
-
-    ours, without = pd.DataFrame(found[True]), pd.DataFrame(found[False])
-    times = ["fit_seconds", "predict_seconds"]
-    ratios = ours[times] / without[times]
-    print("Times with memory / without, as medians:", ratios.groupby(ours["algorithm"]).median().round(3), sep="\n")
-    for name, bounds in zip(times, [(0.97, 1.03), (0.9, 1.1)], strict=True):
-        totals = ours[name].sum(), without[name].sum()
-        yield f"{name} with memory / without (median)", *totals, ratios[name].median(), bounds
-    checked = ours[1::splits].assign(separate=separate)
+    checked = ours[ours["split"] == 1]
+    separate = in_new_process(separate_fits_bytes, study, checked.to_dict("records"))
     near = (checked["memory_bytes"] - separate).abs() <= np.maximum(0.1 * separate, 1e6)
     if not near.all():
-        print(checked.loc[~near, ["algorithm", "dataset", "n_features", "n_samples", "memory_bytes", "separate"]])
-    yield f"Share of {len(near)} fits within 10% or 1 MB of a separate fit's memory", None, None, near.mean(), (1, 1)
+        columns = ["algorithm", "dataset", "n_features", "n_samples", "memory_bytes", "separate"]
+        show(checked.assign(separate=separate).loc[~near, columns], columns)
+    return show_figures(
+        Figure("fit_seconds with memory / without (median)", ratios["fit_seconds"].median(), 0.97, 1.03),
+        Figure("predict_seconds with memory / without (median)", ratios["predict_seconds"].median(), 0.9, 1.1),
+        Figure(f"Share of {len(near)} fits within 10% or 1 MB of a separate fit's memory", near.mean(), 1, 1),
+    )
 
 
-def bench(work, options):
+def bench(options):
     """What `make bench` runs."""
-    smaller = ["--dimensions", 2, "--samples", 100, "--splits", 2] if options.toy else []
-    ours = seconds(clfbench("run", "quick", *smaller, "--out", work / "bench"))
-    yield "The quick study with its report / a minute", ours, 60, ours / 60, (0, 1)
+    seconds, _ = fresh_run(*quick(options))
+    return show_figures(Figure("Seconds of the quick study with its report", seconds, high=60))
 
 
-def dask(work, options):
+def dask(options):
     """Millisecond fits on one local worker and on one of Dask's, under its nanny, in turns."""
-    from distributed import Client, LocalCluster
-
     names = ["knn", "tree", "logistic", "naive_bayes", "lda", "qda"]
-    study = {"algorithms": names, "datasets": ["noisy"], "samples": [250, 1000], "dimensions": [8, 32]}
-    options_of_cluster = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1, "threads_per_worker": 1}
-    (work / "short.toml").write_text("\n".join(f"{key} = {value}" for key, value in study.items()))
-    environment, rows = dict(os.environ), {"local": [], "dask": []}
-    with LocalCluster(**options_of_cluster) as cluster, Client(cluster, set_as_default=False) as client:
+    axes = {"datasets": ["noisy"], "samples": [250, 1000], "dimensions": [8, 32]}
+    command = partial(fresh_run, study_file(options, {"algorithms": names, **axes}), "--no-report")
+    one_worker = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1, "threads_per_worker": 1}
+    environment = dict(os.environ)
+    with LocalCluster(**one_worker) as cluster, Client(cluster, set_as_default=False) as client:
         os.environ.clear()  # The nanny sets its variables in this process too, where the local side would get them.
         os.environ.update(environment)
-        for turn in range(1 if options.toy else 5):
-            for side, where in (("local", ["--workers", 1]), ("dask", ["--scheduler", client.scheduler.address])):
-                out = work / f"{side}{turn}"
-                clfbench("run", work / "short.toml", *where, "--no-report", "--out", out)()
-                rows[side].append(suite.load(out).rows)
-    times = ["fit_seconds", "predict_seconds"]
-    here, there = (
-        pd.concat(each).groupby(["algorithm", "n_features", "n_samples"])[times].median() for each in rows.values()
-    )
+        sides = partial(command, "--workers", 1), partial(command, "--scheduler", client.scheduler.address)
+        runs = in_turns(options.rounds_or(5), *sides)
+    case = ["algorithm", "n_features", "n_samples"]
+    here, there = (pd.concat(rows for _, rows in each).groupby(case)[TIMES].median() for each in runs)
     ratios = (there / here).groupby("algorithm").median()
-    print("Times on Dask / local, as medians:", ratios.round(3), sep="\n")
+    show(ratios, ["On Dask / local", *TIMES], ".3f")
     furthest = max(ratios["fit_seconds"], key=lambda ratio: abs(ratio - 1))
-    yield "fit_seconds on Dask / local, for the algorithm furthest from 1", None, None, furthest, (0.85, 1.15)
-    yield "predict_seconds on Dask / local (median)", None, None, ratios["predict_seconds"].median(), (0.85, 1.15)
-
-
-def peak_of_family(*words):
-    """Runs clfbench, and gives the most memory that all its processes held together, with shared pages counted once."""
-    peak = 0
-    process = psutil.Popen([sys.executable, "-m", "suite", *map(str, words)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(each.memory_full_info().pss for each in family))
-        sleep(0.1)
-    return peak
-
-
-def wide(work, options):
-    """Every default algorithm on 200 rows of 20,000 columns. Two splits keep two workers on the same algorithm."""
-    X, y = make_classification(200, 500 if options.toy else 20_000, n_informative=20, random_state=0)
-    pd.DataFrame(X.round(3)).add_prefix("x").assign(label=y).to_csv(work / "wide.csv", index=False)
-    (work / "wide.toml").write_text(
-        "splits = 2\ntest_size = 0.2\ndataset.wide = { path = 'wide.csv', target = 'label' }"
+    return show_figures(
+        Figure("fit_seconds on Dask / local, for the algorithm furthest from 1", furthest, 0.85, 1.15),
+        Figure("predict_seconds on Dask / local (median)", ratios["predict_seconds"].median(), 0.85, 1.15),
     )
-    peak = peak_of_family("run", work / "wide.toml", "--workers", 2, "--out", work / "wide")
-    rows = suite.load(work / "wide").rows
-    print(rows.loc[rows["status"] != "ok", ["algorithm", "status", "reason"]].drop_duplicates().to_string())
-    fine = (rows["status"] == "ok") | ((rows["status"] == "skipped") & (rows["reason"] != PENDING))
-    share = fine.groupby(rows["algorithm"]).all().sum() / len(ALGORITHMS)
-    yield "A wide table: share of algorithms run, or skipped with a reason", None, None, share, (1, 1)
-    yield "A wide table: peak memory of all processes / 2 GB", None, None, peak / 2e9, (0, 1)
 
 
-def lazypredict(work, options):
-    uv, python = find_uv_bin(), work / "peer" / "bin" / "python"
-    command(uv, "venv", "--python", sys.executable, work / "peer")()
-    pins = ["--constraint", ROOT / "requirements.lock"]
-    command(uv, "pip", "install", "--compile-bytecode", "--python", python, *pins, "lazypredict")()
-    X, y = make_classification(20_000, 16, n_informative=8, weights=[0.7], flip_y=0.05, random_state=1)
+def lazypredict_seconds(python, path, target, n_jobs, algorithms):
+    return run(python, "-P", Path(__file__).with_name("lazy_peer.py"), path, target, n_jobs, algorithms).seconds
+
+
+def lazypredict(options):
+    """Eight algorithms on five folds of Telco and of a larger table, beside LazyPredict at its best `n_jobs`."""
+    python, size = install_peer(options.work / "peer", "lazypredict"), 200 if options.toy else 20_000
+    X, y = make_classification(size, 16, n_informative=8, weights=[0.7], flip_y=0.05, random_state=1)
     table = pd.DataFrame(X.round(4)).add_prefix("x").assign(label=y)
     for column in ("x0", "x1", "x2", "x3"):
         table[column] = pd.qcut(table[column], 5, labels=list("abcde"))
-    table.to_csv(work / "large.csv", index=False)
+    table.to_csv(options.work / "large.csv", index=False)
 
-    tables = [("Telco", options.telco, "Churn", 2, 3)] if options.telco else []
-    for name, path, target, goal, rounds in [*tables, ("20,000 rows", work / "large.csv", "label", 1.5, 1)]:
+    def compared(name, path, target, goal, rounds):
+        def our_seconds():
+            return fresh_run(path, "--target", target, "--algorithms", EIGHT, "--no-report")[0]
 
-        def ours(path=path, target=target):
-            clfbench("run", path, "--target", target, "--algorithms", EIGHT, "--no-report", "--out", work / "t")()
-            shutil.rmtree(work / "t")
+        peers = (partial(lazypredict_seconds, python, path, target, n_jobs, EIGHT) for n_jobs in (1, -1))
+        ours, *theirs = map(median, in_turns(options.rounds_or(rounds), our_seconds, *peers))
+        return Figure(f"LazyPredict / clfbench, {name}", min(theirs) / ours, goal, ours=ours, other=min(theirs))
 
-        peer = Path(__file__).with_name("lazy_peer.py")
-        mine, *theirs = in_turns(rounds, ours, *(command(python, "-P", peer, path, target, jobs) for jobs in (1, -1)))
-        yield f"LazyPredict / clfbench, {name}", mine, min(theirs), min(theirs) / mine, (goal, np.inf)
+    figures = [compared("Telco", options.telco, "Churn", goal=2, rounds=3)] if options.telco else []
+    return show_figures(*figures, compared(f"{size:,} rows", options.work / "large.csv", "label", goal=1.5, rounds=1))
 
 
-def tiny(work, options):
+def race(options):
+    """Whole commands with --race, beside the full comparison and LazyPredict. It takes --adult or --telco."""
+
+    def seconds_and_winner(path, target, *words):
+        smaller = ["--samples", 200, "--no-report"] if options.toy else []
+        with tempfile.TemporaryDirectory() as out:
+            seconds = clfbench("run", path, "--target", target, "--out", out, *words, *smaller).seconds
+            return seconds, suite.load(out).leaderboard()["algorithm"].iloc[0]
+
+    if not options.adult:
+        options.needs("telco")
+    figures = []
+    for name, path, target, goal in [("Adult", options.adult, "-1", 3), ("Telco", options.telco, "Churn", 2)]:
+        if path:
+            (raced, winner), (full, best) = seconds_and_winner(path, target, "--race"), seconds_and_winner(path, target)
+            title = f"{name}: in full ({best} wins) / raced ({winner} wins)"
+            figures.append(Figure(title, full / raced, goal, ours=raced, other=full))
+    if options.adult:
+        names = "lda,majority" if options.toy else TEN
+        raced, _ = seconds_and_winner(options.adult, "-1", "--race", "--algorithms", names)
+        peer = lazypredict_seconds(install_peer(options.work / "peer", "lazypredict"), options.adult, "-1", -1, names)
+        figures.append(Figure("Adult: LazyPredict / raced", peer / raced, 5, ours=raced, other=peer))
+    return show_figures(*figures)
+
+
+def tiny(options):
+    """2,000 fits of a millisecond in a running Python, beside `cross_validate` with ten of our metrics."""
     X, y = make_classification(200, 8, random_state=2)
-    names, workers = ["tree", "naive_bayes", "lda", "logistic"], cpu_count()
-    scoring = {name: name for name in ("accuracy", "f1", "roc_auc", "precision", "recall", "f1_weighted")}
-    scoring |= {"balanced_accuracy": "balanced_accuracy", "neg_log_loss": "neg_log_loss"}
-    scoring |= {"neg_brier_score": "neg_brier_score", "weighted": make_scorer(precision_score, average="weighted")}
-    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=100, random_state=0)
+    models = {
+        "tree": DecisionTreeClassifier(random_state=0),
+        "naive_bayes": GaussianNB(),
+        "lda": LinearDiscriminantAnalysis(),
+        "logistic": LogisticRegression(max_iter=1000, random_state=0),
+    }
+    names = ["accuracy", "balanced_accuracy", "f1", "f1_weighted", "precision", "recall", "roc_auc"]
+    scoring = {name: name for name in [*names, "neg_log_loss", "neg_brier_score"]}
+    scoring["weighted"] = make_scorer(precision_score, average="weighted")
+    repeats, workers = 1 if options.toy else 100, cpu_count()
+    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=0)
 
     def theirs():  # scaled once beforehand, which spares it a Pipeline
-        for name in names:
-            cross_validate(build(Recipe(name), 0), scale(X), y, scoring=scoring, cv=folds, n_jobs=workers)
+        for model in models.values():
+            cross_validate(model, scale(X), y, scoring=scoring, cv=folds, n_jobs=workers)
 
     def ours():
-        rows = suite.run(algorithms=names, datasets={"tiny": (X, y)}, repeats=100, workers=workers)
-        assert (rows["status"] == "ok").sum() == 2000
+        rows = suite.run(algorithms=list(models), datasets={"tiny": (X, y)}, repeats=repeats, workers=workers)
+        assert (rows["status"] == "ok").sum() == 20 * repeats
 
-    mine, peer = in_turns(3, ours, theirs)
-    yield "cross_validate / suite.run, 2,000 tiny fits", mine, peer, peer / mine, (5, np.inf)
-
-
-def report(work, options):
-    from_command = seconds(clfbench("run", "quick", "--no-report", "--out", work / "quick"))
-    [drawing] = in_turns(3, clfbench("report", work / "quick"))
-    yield "quick: seconds of `clfbench report`, beside the sweep's", drawing, from_command, drawing, (0, 5)
-    yield "quick: megabytes of the page", None, None, (work / "quick/index.html").stat().st_size / 1e6, (0, 2)
+    mine, peer = map(median, in_turns(options.rounds_or(3), partial(seconds_of, ours), partial(seconds_of, theirs)))
+    return show_figures(Figure("cross_validate / suite.run, on tiny fits", peer / mine, 5, ours=mine, other=peer))
 
 
-def startup(work, options):
-    again = clfbench("run", "quick", "--no-report", "--out", work / "quick")
+def startup(options):
+    """A finished run repeated, and --help, beside an import of scikit-learn."""
+    again = partial(clfbench, "run", *quick(options), "--no-report", "--out", options.work / "quick")
     again()
-    repeated, helped, imported = in_turns(
-        7, again, clfbench("--help"), command(sys.executable, "-c", "import sklearn.ensemble")
+    commands = again, partial(clfbench, "--help"), partial(run, THIS_PYTHON, "-c", "import sklearn.ensemble")
+    repeated, helped, imported = median_seconds(options.rounds_or(7), *commands)
+    return show_figures(
+        Figure("A finished run, repeated / the import", repeated / imported, high=1.5, ours=repeated, other=imported),
+        Figure("clfbench --help / the import", helped / imported, high=0.3, ours=helped, other=imported),
     )
-    yield "A finished run, repeated / import sklearn.ensemble", repeated, imported, repeated / imported, (0, 1.5)
-    yield "clfbench --help / import sklearn.ensemble", helped, imported, helped / imported, (0, 0.3)
 
 
-COMPARISONS = {each.__name__: each for each in (sweep, memory, bench, dask, wide, lazypredict, tiny, report, startup)}
+METRICS = ["mcc", "f1_macro", "jaccard_macro"]
+"""A built-in metric, a scorer that clfbench computes, and one that scikit-learn does."""
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(COMPARISONS)} (all)")
-    parser.add_argument("--telco", type=Path, help="IBM's Telco-Customer-Churn.csv; without it that row is left out")
-    parser.add_argument("--toy", action="store_true", help="shrink the first five, to try the script")
-    options, table = parser.parse_args(), []
-    if unknown := set(options.names) - COMPARISONS.keys():
-        parser.error(f"no comparison is named {', '.join(sorted(unknown))}")
-    with tempfile.TemporaryDirectory() as work:
-        for name in options.names or COMPARISONS:
-            for title, ours, other, ratio, (low, high) in COMPARISONS[name](Path(work), options):
-                table.append(
-                    [title, ours, other, ratio, f"{low} to {high}", "met" if low <= ratio <= high else "MISSED"]
-                )
-    print(tabulate(table, ["Comparison", "Ours, s", "Other, s", "Ratio", "Target", ""], floatfmt=".3f"))
-    return int(any(row[-1] != "met" for row in table))
+def report(options):
+    """The quick study's report."""
+    clfbench("run", *quick(options), "--no-report", "--out", options.work)
+    [seconds] = median_seconds(options.rounds_or(3), partial(clfbench, "report", options.work))
+    return show_figures(
+        Figure("Seconds of `clfbench report`", seconds, high=5),
+        Figure("Megabytes of the page", (options.work / "index.html").stat().st_size / 1e6, high=2),
+    )
+
+
+def page(options):
+    """How soon the page of 100 datasets × 17 algorithms can be used, in Chromium.
+
+    The algorithms are trees of 17 depths, since their cost does not matter here.
+    """
+    random, labels = np.random.default_rng(0), np.arange(300) % 2
+    names = [f"table{number}" for number in range(12 if options.toy else 100)]
+    tables = {name: (random.normal(size=(300, 8)) + random.random(8) * labels[:, None], labels) for name in names}
+    trees = {f"depth{n}": {"estimator": "tree", "params": {"max_depth": n}} for n in range(1, 18)}
+    results = suite.benchmark(datasets=tables, algorithm=trees, progress=False)
+    start = perf_counter()
+    path = results.report(options.work)
+    written = perf_counter() - start
+    with sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
+        start = perf_counter()
+        tab.goto(path.resolve().as_uri())
+        tab.locator("figure svg").first.wait_for()
+        opened = perf_counter() - start
+        tab.locator(".toolbar [name=Dataset]").select_option(names[-1])
+        tab.locator("#main figure").first.scroll_into_view_if_needed()
+        tab.locator("#main figure svg", has_text=names[-1]).first.wait_for()
+        picked = perf_counter() - start
+    return show_figures(
+        Figure("Seconds to write the report", written),
+        Figure("Megabytes of the page", path.stat().st_size / 1e6),
+        Figure("Seconds to the first chart", opened, high=3),
+        Figure("Seconds to the last dataset's, once picked", picked),
+    )
+
+
+def reranking(options):
+    """Another metric on a finished run of --tables, against the run itself. Commands are timed whole."""
+    out, smaller = options.work, ["--algorithms", "lda,majority"] if options.toy else []
+    command = partial(
+        clfbench, "run", options.needs("tables"), "--target", -1, *smaller, "--out", out, exit_codes=(0, 1)
+    )
+    times = {"run": command().seconds}
+    fits = suite.load(out).rows["fit_seconds"]
+    for metric in METRICS:
+        times[f"load and ranked_by({metric!r})"] = seconds_of(lambda name: suite.load(out).ranked_by(name), metric)
+    times["report --metric mcc"] = clfbench("report", out, "--metric", "mcc").seconds
+    times["run --metric mcc --no-report"] = command("--metric", "mcc", "--no-report").seconds
+    show(
+        [[name, seconds, seconds / times["run"]] for name, seconds in times.items()],
+        ["", "Seconds", "Share of the run"],
+        ".3f",
+    )
+    print(f"{len(fits.compare(suite.load(out).rows['fit_seconds']))} of {len(fits)} rows were fitted again.\n")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main(
+        __doc__,
+        [sweep, memory, bench, dask, lazypredict, race, tiny, startup, report, page, reranking],
+        side_by_side=[sweep],
+        telco="IBM's Telco-Customer-Churn.csv; without it, its rows are left out",
+        tables="a folder of tables whose last column is the label",
+        adult="UCI's Adult training table, which has no header; without it, its rows are left out",
+    )
