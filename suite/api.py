@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,8 +15,7 @@ lazy from sklearn.pipeline import Pipeline
 from suite.explore import Results
 from suite.results.files import locked
 from suite.results.schema import Run
-from suite.runner.progress import Progress
-from suite.runner.progress_bar import progress_bar
+from suite.runner.progress import ShowProgress, progress_bar
 from suite.runner.sweep import sweep
 from suite.study.load import choose_study, load_study
 from suite.study.plan import Plan, open_study
@@ -156,7 +155,7 @@ def _sweep(
     workers: int | None,
     scheduler: Any,
     report: bool,
-    progress: Callable[[Progress], None] | None,
+    progress: ShowProgress | None,
 ) -> Run:
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")

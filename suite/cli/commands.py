@@ -1,4 +1,4 @@
-"""The commands and their options. Each imports what it needs when it runs, so that --help is instant."""
+"""The commands and their options. Imports are lazy, so that --help is instant."""
 
 import gc
 import os
@@ -7,12 +7,35 @@ import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
+lazy import tomllib
 
 import typer
 
-from suite.cli.options import SIDE_HELP, STUDY_HELP, Out, Text, names, numbers, option
-from suite.tracking.scaffold.layout import output_folder
 from suite.worker.errors import InputError
+lazy from suite.check.check import check as compare
+lazy from suite.cli import reporting, running, terminal
+lazy from suite.report.check import files as check_files
+lazy from suite.report.check import summary as check_summary
+lazy from suite.results.files import locked
+lazy from suite.study.catalogue import DATASETS
+lazy from suite.study.load import builtin_studies, choose_study, load_study
+lazy from suite.study.plan import open_study
+lazy from suite.tracking.scaffold import writing
+lazy from suite.tracking.scaffold.layout import output_folder
+lazy from suite.worker.algorithms.catalogue import ALGORITHMS
+lazy from suite.worker.metrics import METRICS
+
+STUDY_HELP = "A TOML file or a built-in study's name. Without one, ./clfbench.toml, else"
+SIDE_HELP = "git:REF, requirements, a requirements or lock file, python:PATH, a run's folder or a baseline."
+
+
+def option(metavar: str, text: str, **more: Any) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False, **more)
+
+
+Text = str | None
+Out = Annotated[Path | None, option("DIR", "Where to write (a folder under reports/).")]
+
 
 app = typer.Typer(
     help="Benchmarks for classifiers: scores beside times, over dimensions, sizes, commits and library versions.",
@@ -70,13 +93,10 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
 ) -> None:
     """Run a study, or compare classifiers on a table."""
-    from suite.cli import planning, running
-    from suite.study.plan import open_study
-
     table: dict[str, Any] = {"target": target, "drop": drop, "keep": keep, "positive": positive, "group": group}
     table |= {"order": order, "split": split, "test": test, "dev": dev, "separator": separator, "decimal": decimal}
     table |= {"encoding": encoding, "header": header, "sheet": sheet, "dates": dates, "folds": folds}
-    study = planning.study_of(
+    study = running.study_of(
         sources or [],
         {key: value for key, value in table.items() if value not in (None, [])},
         algorithms=names(algorithms),
@@ -95,7 +115,7 @@ def run(
     )
     plan = open_study(study)
     if dry_run:
-        planning.show_plan(plan)
+        running.show_plan(plan)
         return
     with output_folder(out, f"run-{study.name}") as folder:
         outputs = running.Outputs(folder, not no_report, save_baseline, save_model)
@@ -110,8 +130,6 @@ def report(
     metric: Annotated[Text, option("NAME", "Rank by this metric, from the stored predictions.")] = None,
 ) -> None:
     """Write the tables, figures and page for stored results."""
-    from suite.cli import reporting
-
     reporting.report(sources, out, metric, reach)
 
 
@@ -131,13 +149,6 @@ def check(
     out: Out = None,
 ) -> None:
     """Say whether a commit or a library upgrade makes a study's models worse or slower."""
-    from suite.check.check import check as compare
-    from suite.cli import terminal
-    from suite.report.check import files as check_files
-    from suite.report.check import summary as check_summary
-    from suite.results.files import locked
-    from suite.study.load import choose_study, load_study
-
     source = choose_study(study, "regression")
     terminal.note(f"Study: {source}")
     loaded = load_study(source, timeout=timeout)
@@ -161,18 +172,30 @@ def init(
     source: Annotated[Text, option("WHEEL|URL", "Where to install clfbench from (where this copy came from).")] = None,
 ) -> None:
     """Set up asv, pytest-benchmark and the check in this repository. Nothing is overwritten."""
-    from suite.cli import terminal
-    from suite.tracking.scaffold import writing
-
     terminal.say(*writing.init(Path.cwd(), source, terminal.note))
 
 
 @app.command("list")
 def list_builtins() -> None:
     """List the built-in algorithms, datasets, metrics and studies."""
-    from suite.cli.listing import show_builtins
+    algorithms = [(name, each.label, each.estimator) for name, each in ALGORITHMS.items()]
+    datasets = [(name, each.kind, each.about) for name, each in DATASETS.items()]
+    studies = [(name, tomllib.loads(path.read_text()).get("title", "")) for name, path in builtin_studies().items()]
+    terminal.table("", ["algorithm", "name", "estimator"], algorithms)
+    terminal.table("", ["dataset", "kind", "about"], datasets)
+    terminal.table("", ["study", "title"], studies)
+    terminal.say(f"\nMetrics: {', '.join(METRICS)}")
 
-    show_builtins()
+
+def names(text: Text) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def numbers(text: Text, flag: str) -> list[int] | None:
+    try:
+        return None if text is None else [int(each) for each in names(text) or []]
+    except ValueError:
+        raise InputError(f"{flag} takes whole numbers with commas between them, not {text!r}.") from None
 
 
 def main() -> None:

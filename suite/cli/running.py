@@ -2,20 +2,29 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from suite.analysis.answers import analyse
+from suite.analysis.summary import grouped
 from suite.cli import terminal
-from suite.cli.planning import show_preparation
 from suite.cli.reporting import show_answers
-from suite.report import write_report
+from suite.datasets.splits import Prepared
+from suite.report.wording import counted
 from suite.results.baseline import require_replaceable, write_baseline
 from suite.results.files import locked
 from suite.results.schema import FAILURES, Run
-from suite.runner.progress import Progress
-from suite.runner.progress_bar import progress_bar
-from suite.runner.racing import worth_racing
+from suite.runner.progress import Progress, progress_bar
 from suite.runner.sweep import sweep
+from suite.study.load import choose_study, load_study, study_of_tables
 from suite.study.plan import Plan
+from suite.study.spec import Study
+from suite.study.trial import Trial
+from suite.worker.errors import InputError
+from suite.worker.trial import Skipped, require_fittable
+lazy from suite.report import write_report
+lazy from suite.runner import refit
+lazy from suite.runner.racing import worth_racing
+lazy from suite.tables.model import model_file
 
 MOST_FAULTS_SHOWN = 10
 
@@ -33,9 +42,6 @@ def run(plan: Plan, outputs: Outputs, workers: int | None, scheduler: str | None
     if outputs.baseline:
         require_replaceable(outputs.baseline)
     if outputs.model:
-        from suite.runner import refit
-        from suite.tables.model import model_file
-
         model_file.require_replaceable(outputs.model)
         refit.require_one_model(plan)
     with locked(outputs.folder, ["index.html", "report.md"] if outputs.report else []) as folder:
@@ -86,3 +92,67 @@ def _show_faults(finished: Run) -> bool:
     for dataset, algorithm, reason, count in counts.head(MOST_FAULTS_SHOWN).itertuples(index=False):
         terminal.say(f"{algorithm} on {dataset} ({count} of its fits): {reason}")
     return not faults.empty
+
+
+def study_of(sources: list[str], table: dict[str, Any], **overrides: Any) -> Study:
+    """`table` holds the options that describe a table; with any of them, the sources are tables or folders."""
+    if not table and len(sources) > 1:
+        raise InputError("Name one study, or give --target COLUMN if these are tables.")
+    if not table:
+        source = choose_study(sources[0] if sources else None, "quick")
+        terminal.say(f"Study: {source}")
+        return load_study(source, **overrides)
+    if not sources or "target" not in table or any(each.lower().endswith(".toml") for each in sources):
+        raise InputError(
+            f"--{next(iter(table))} describes a table, as in: clfbench run TABLE --target COLUMN. "
+            "A study sets it under [dataset.NAME]."
+        )
+    study, passed_over = study_of_tables(sources, table, **overrides)
+    terminal.say(f"{'Table' if len(study.dataset) == 1 else 'Tables'}: {', '.join(sources)}")
+    if passed_over:
+        terminal.say(f"Not taken for tables: {', '.join(path.name for path in passed_over)}")
+    return study
+
+
+def show_preparation(plan: Plan) -> None:
+    """What was found in each of the user's own tables, what was done about it, and what will not be tuned."""
+    for name, dataset in plan.datasets.items():
+        facts = dataset.facts
+        if not facts.generated and not facts.credit:
+            terminal.say(f"{name}: {facts.rows:,} rows, {len(facts.classes)} classes.")
+            terminal.say(*(f"  {note}" for note in facts.notes))
+            terminal.say(*(f"  Dropped {column}: {reason}." for column, reason in facts.dropped.items()))
+    untuned = {name: reason for part in plan.parts.values() for name, reason in part.untuned.items()}
+    terminal.say(*(f"Not tuned: {name}, since {reason}." for name, reason in untuned.items()))
+
+
+def show_plan(plan: Plan) -> None:
+    show_preparation(plan)
+    skips = _skips(plan)
+    fitted = [trial for trial in plan.trials if trial not in skips]
+    for (part, dataset), trials in grouped(plan.trials, lambda trial: (trial.part, trial.dataset)).items():
+        where = f"{dataset} ({part})" if plan.study.part else dataset
+        terminal.say(f"\n{where}: {counted(sum(trial not in skips for trial in trials), 'fit')}")
+        for title, name in (("algorithms", "algorithm"), ("dimensions", "n_features"), ("samples", "n_samples")):
+            terminal.say(f"  {title}: {', '.join(dict.fromkeys(str(getattr(trial, name)) for trial in trials))}")
+        terminal.say(f"  splits: {len({trial.split for trial in trials})}")
+        facts = plan.datasets[dataset].facts
+        if facts.credit and facts.dropped:
+            terminal.say(f"  dropped columns: {', '.join(facts.dropped)}")
+        for name, skipped in grouped((one for one in trials if one in skips), lambda one: one.algorithm).items():
+            terminal.say(f"  skipped: {counted(len(skipped), 'fit')} of {name}, where {skips[skipped[-1]]}")
+    cases, tuned = sum(trial.split == 0 for trial in fitted), sum(bool(trial.recipe.grid) for trial in fitted)
+    total = f"{counted(cases, 'case')}, {counted(len(fitted), 'fit')}, {tuned:,} of them with a search"
+    terminal.say(f"\nIn all: {total}. Nothing was run.")
+
+
+def _skips(plan: Plan) -> dict[Trial, str]:
+    """The trials that a run would skip, each with the reason. No estimator is fitted."""
+    found, splits = {trial: trial.skip for trial in plan.trials if trial.skip}, Prepared(plan.datasets)
+    doubtful = [each for each in plan.trials if not each.skip and each.recipe.builtin and each.recipe.builtin.objection]
+    for trial in sorted(doubtful, key=lambda each: (each.dataset, each.split, each.n_samples, each.n_features)):
+        try:
+            require_fittable(trial.recipe, splits.get(trial.dataset, trial.cut))
+        except Skipped as reason:
+            found[trial] = str(reason)
+    return found

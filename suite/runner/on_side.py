@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from suite.datasets.splits import Prepared
 from suite.results.schema import Case, Row, Run
 from suite.runner.pool import Local, Pool, Workload, preparing
 from suite.runner.process import Lost, Process
@@ -56,6 +57,7 @@ class SideRunner:
         self._recipes = {(trial.part, trial.algorithm): trial.recipe for trial in plan.trials}
         recipes, study = list(self._recipes.values()), plan.study
         self._workers = Workers(_interpreter(side), recipes, study.threads, study.timeout, self.stop_if_asked)
+        self._splits = Prepared(plan.datasets)
         self._forkers: dict[tuple[int, int, Code | None], Process] = {}
 
     def survey(self) -> None:
@@ -102,7 +104,7 @@ class SideRunner:
 
     def split(self, trial: Trial) -> Split:
         with preparing:
-            return self.plan.split(trial)
+            return self._splits.get(trial.dataset, trial.cut)
 
     def forker(self, case: Case, generation: int, lane: int) -> Process:
         """The process that one lane of timing forks for each of the case's pairs. Raises Lost."""

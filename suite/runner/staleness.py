@@ -14,9 +14,8 @@ from uuid import uuid4
 
 import numpy as np
 
-from suite.results.shards import Arrays, Row
+from suite.results.schema import Arrays, Row
 from suite.runner import sources
-from suite.runner.chosen import with_choice
 from suite.runner.queue import Batch
 from suite.runner.store import Store
 from suite.study.plan import Plan
@@ -111,8 +110,7 @@ class Inputs:
         """The trial as one fit, with the parameters that its row had and no extras."""
         trial, search = self._plan.trials[number], self._plan.searches.get(number)
         if search is not None and search in saved:
-            chosen = self._plan.trials[search].choice(saved[search])
-            trial = replace(trial, recipe=with_choice(trial.recipe, chosen, trial.varied))
+            trial = trial.with_choice(self._plan.trials[search].choice(saved[search]))
         return replace(trial.settled(saved[number]), settings=replace(trial.settings, extras=()))
 
     def _has_changed(self, record: Row) -> bool:

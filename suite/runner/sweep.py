@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any, Protocol
@@ -12,18 +12,17 @@ import msgspec
 from joblib import cpu_count
 
 from suite.results.schema import PENDING, Row, Run, RunFacts
-from suite.runner import provenance, scoring, sources
-from suite.runner.chosen import with_chosen_params
+from suite.runner import provenance, sources
 from suite.runner.pool import Local, Workload
 from suite.runner.process import Limits
-from suite.runner.progress import Progress
+from suite.runner.progress import Progress, ShowProgress
 from suite.runner.queue import Batch, Record
+from suite.runner.rows import finished_row, starting_rows
 from suite.runner.staleness import Inputs
 from suite.runner.store import Store, open_store
 from suite.study.plan import Plan, sweeps
 from suite.study.spec import Study
-from suite.study.trial import Trial, as_json
-from suite.worker.audit import digest
+from suite.study.trial import as_json
 from suite.worker.recipe import Recipe
 from suite.worker.trial import Outcome
 lazy from suite.runner.cluster import connect
@@ -56,7 +55,7 @@ def sweep(
     out: Path | None,
     workers: int | None = None,
     scheduler: Any = None,
-    progress: Callable[[Progress], None] | None = None,
+    progress: ShowProgress | None = None,
 ) -> Run:
     """With `out`, rows are saved as they finish, and an interrupted run is left there marked partial."""
     if scheduler is None:
@@ -71,7 +70,7 @@ def sweep_on(
     plan: Plan,
     out: Path | None,
     executor: Executor,
-    progress: Callable[[Progress], None] | None,
+    progress: ShowProgress | None,
     may_race: bool = False,
 ) -> Run:
     """Without `may_race`, a study's `race` is ignored: a check needs every row on both sides."""
@@ -79,8 +78,11 @@ def sweep_on(
     facts = _facts(plan, executor)
     with open_store(out) as store:
         inputs = Inputs(plan, store)
-        rows = _starting_rows(plan, facts, store, inputs, executor)
-        races = _races(plan, rows, facts, store) if may_race else None
+        rows = starting_rows(
+            plan, facts, store, partial(inputs.stale, measure=partial(_measure_unsaved, plan, executor))
+        )
+        may_race &= any(each.race for each in sweeps(plan.study).values())
+        races = Races(plan, rows, facts, store.arrays) if may_race else None
         recorder = _Recorder(plan, facts, rows, store, inputs, races, progress)
         store.begin(rows, facts)
         try:
@@ -94,20 +96,23 @@ def sweep_on(
     return run
 
 
-@dataclass
 class _Recorder:
     """Turns each outcome into its trial's row, saves it, and reports the progress."""
 
-    plan: Plan
-    facts: RunFacts
-    rows: list[Row]
-    """One for each of the plan's trials, replaced as the trial finishes."""
-    store: Store
-    inputs: Inputs
-    races: Races | None
-    show_progress: Callable[[Progress], None] | None
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        facts: RunFacts,
+        rows: list[Row],
+        store: Store,
+        inputs: Inputs,
+        races: Races | None,
+        show: ShowProgress | None,
+    ) -> None:
+        self.plan, self.facts, self.store, self.inputs, self.show_progress = plan, facts, store, inputs, show
+        self.rows = rows
+        """One for each of the plan's trials, replaced as the trial finishes."""
+        self.races = races
         reused = [row for row in self.rows if row["status"] == "ok"]
         self._progress = Progress([self.plan.trials[number] for number in self.pending()], len(reused))
 
@@ -130,35 +135,11 @@ class _Recorder:
 
     def _record(self, number: int, outcome: Outcome) -> None:
         measured = self.rows[number] | {"status": outcome.status, "reason": outcome.reason} | outcome.values
-        row = scoring.finished_row(measured, outcome.arrays, self.plan, self.facts)
+        row = finished_row(measured, outcome.arrays, self.plan, self.facts)
         row |= self.inputs.note(number, outcome.opened)
         self.rows[number] = row
         self.store.add((row, outcome.arrays))
         self._progress.count(self.plan.trials[number], outcome)
-
-
-def _starting_rows(plan: Plan, facts: RunFacts, store: Store, inputs: Inputs, executor: Executor) -> list[Row]:
-    """For each trial, its saved row if that still holds, and otherwise a row that is pending or skipped."""
-    keys = _keys(plan)
-    saved = {}
-    for number, key in enumerate(keys):
-        if key in store.saved and _can_reuse(store.saved[key], plan.trials[number], facts):
-            saved[number] = store.saved[key]
-    stale = inputs.stale(saved, partial(_measure_without_saving, plan, executor))
-
-    rows = []
-    for number, trial in enumerate(plan.trials):
-        if number in saved and number not in stale:
-            rows.append(scoring.reused_row(saved[number], trial, store.arrays, plan, facts))
-        else:
-            rows.append(trial.row() | {"key": keys[number], "status": "skipped", "reason": trial.skip or PENDING})
-    return rows
-
-
-def _races(plan: Plan, rows: list[Row], facts: RunFacts, store: Store) -> Races | None:
-    if not any(each.race for each in sweeps(plan.study).values()):
-        return None
-    return Races(plan, rows, facts, store.arrays)
 
 
 def _measure_pending(plan: Plan, executor: Executor, recorder: _Recorder) -> None:
@@ -168,10 +149,24 @@ def _measure_pending(plan: Plan, executor: Executor, recorder: _Recorder) -> Non
         return [(number, plan.trials[number]) for number in recorder.pending() if number not in plan.searches]
 
     _measure(plan, executor, recorder, independent())
-    searches = {number: plan.searches[number] for number in recorder.pending() if number in plan.searches}
-    dependent = with_chosen_params(searches, plan.trials, recorder.rows, recorder.finish)
+    dependent = _with_chosen_params(plan, recorder)
     # A race with trials of both kinds could not end in the first round, so some of the first kind may be left.
     _measure(plan, executor, recorder, dependent + independent())
+
+
+def _with_chosen_params(plan: Plan, recorder: _Recorder) -> Batch:
+    """The trials that waited for a search, with its choice. Those whose search failed are recorded as skipped."""
+    batch, rows = [], recorder.rows
+    recipes: dict[tuple[Recipe, int], Recipe] = {}  # Trials that share one are warmed up once.
+    for number in (each for each in recorder.pending() if each in plan.searches):
+        trial, search = plan.trials[number], plan.searches[number]
+        if rows[search]["status"] != "ok":
+            recorder.finish(number, Outcome("skipped", f"its search did not finish: {rows[search]['reason']}"))
+            continue
+        chosen = trial.with_choice(plan.trials[search].choice(rows[search])).recipe
+        rows[number]["params"] = as_json(chosen.params)
+        batch.append((number, replace(trial, recipe=recipes.setdefault((trial.recipe, search), chosen))))
+    return batch
 
 
 def _measure(plan: Plan, executor: Executor, recorder: _Recorder, batch: Batch) -> None:
@@ -180,7 +175,7 @@ def _measure(plan: Plan, executor: Executor, recorder: _Recorder, batch: Batch) 
         executor.run(_workload(plan, batch, feed), recorder.finish, recorder.tick)
 
 
-def _measure_without_saving(plan: Plan, executor: Executor, batch: Batch) -> dict[int, Outcome]:
+def _measure_unsaved(plan: Plan, executor: Executor, batch: Batch) -> dict[int, Outcome]:
     outcomes: dict[int, Outcome] = {}
     if batch:
         executor.run(_workload(plan, batch), record=outcomes.__setitem__, tick=lambda: None)
@@ -220,26 +215,3 @@ def _facts(plan: Plan, executor: Executor) -> RunFacts:
         parts=plan.parts,
         metrics={name: each.facts for name, each in plan.metrics.items()},
     )
-
-
-def _keys(plan: Plan) -> list[str]:
-    """A digest, per trial, of everything that its row depends on but the machine."""
-    shared = digest(sources.own_code(), provenance.versions(), plan.study.threads)
-    code = cache(sources.recipe_digest)
-    data = {
-        name: (dataset.facts.checksum, dataset.facts.positive, getattr(dataset, "outliers", None))
-        for name, dataset in plan.datasets.items()
-    }
-    own_keys = [
-        digest(shared, code(trial.recipe), data[trial.dataset], trial.row(), repr(trial.cut), settings)
-        for trial, settings in zip(plan.trials, scoring.settings_keys(plan), strict=True)
-    ]
-    keys = list(own_keys)
-    for number, search in plan.searches.items():
-        keys[number] = digest(own_keys[number], own_keys[search])
-    return keys
-
-
-def _can_reuse(saved: Row, trial: Trial, facts: RunFacts) -> bool:
-    """A row skipped for another's failure has no machine, so it is tried again, as failures are."""
-    return not trial.skip and saved["status"] in ("ok", "skipped") and saved.get("machine") in facts.machines

@@ -7,14 +7,15 @@ from typing import Any
 
 import msgspec
 from msgspec import inspect
+lazy from sklearn.model_selection import check_cv
 
 from suite.datasets.spec import DatasetSpec
 from suite.results.schema import MAIN
 from suite.study.catalogue import DATASETS
-from suite.study.metrics import toml_hint, with_own_metrics
-from suite.study.spec import Study, Sweep
 from suite.tables.finding import find_tables
 from suite.worker.errors import InputError, unknown
+lazy from suite.study.metrics import toml_hint, with_own_metrics
+lazy from suite.study.spec import Study, Sweep
 
 BUILTIN = Path(__file__).parent / "builtin"
 OWN_STUDY = "clfbench.toml"
@@ -104,8 +105,6 @@ def _is_splitter(splits: Any) -> bool:
 
 def _split_by(splitter: Any, study: Study, overrides: Tables) -> None:
     """Makes it every dataset's `folds`, in place of the file's way to split."""
-    from sklearn.model_selection import check_cv
-
     if overrides.keys() & {"repeats", "test_size"}:
         raise InputError("A splitter already says how to split, so it takes no repeats or test_size.")
     splitter, defined = check_cv(splitter), list(study.dataset)  # An iterator could be used only once.
@@ -133,7 +132,7 @@ def _find(source: str | Path) -> Path:
 
 def _read(path: Path) -> Tables:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         if path.suffix.lower() != ".toml":
             raise InputError(f"{path} is not a study. If it is a table, name its label column with --target.") from None

@@ -6,27 +6,24 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from suite.datasets.dataset import UNPREPARED, Cut, Dataset, Shape, View
 from suite.datasets.folds import Design
 from suite.datasets.spec import DatasetSpec
-from suite.datasets.splits import Prepared
 from suite.results.custom_metric import CustomMetric
 from suite.results.schema import COLUMNS, MAIN, DatasetFacts, PartFacts
 from suite.study.catalogue import DATASETS, open_all, open_dataset
 from suite.study.metrics import custom_metrics, metric_for, try_out_all
 from suite.study.recipes import recipes, require_buildable, untuned
-from suite.study.searches import with_searches
 from suite.study.spec import Study, Sweep
-from suite.study.trial import Trial, as_json, size_of
+from suite.study.trial import Trial, as_json, size_of, with_searches
 from suite.worker.algorithms.catalogue import ALGORITHMS
 from suite.worker.errors import InputError, unknown
-from suite.worker.recipe import Recipe
+from suite.worker.recipe import Params, Recipe
 from suite.worker.split import Split
-from suite.worker.trial import Settings, Skipped, require_fittable
+from suite.worker.trial import Settings
 
 SPLITTING_KEYS = ("splits", "repeats", "test_size", "seed")
 MOST_TRIALS = 1_000_000
@@ -37,28 +34,17 @@ MOST_ROWS_FOR_KERNELS = 20_000
 
 @dataclass(frozen=True)
 class Plan:
+    """Plain data: the trials, and what they refer to."""
+
     study: Study
     datasets: dict[str, Dataset]
     trials: list[Trial]
     parts: dict[str, PartFacts]
-    prepared: Prepared
     metrics: dict[str, CustomMetric]
     """The study's metrics that are not built in, each of which is a further column of the rows."""
 
     def split(self, trial: Trial) -> Split:
-        return self.prepared.get(trial.dataset, trial.cut)
-
-    def skips(self) -> dict[Trial, str]:
-        """The trials that a run would skip, each with the reason. Nothing is fitted."""
-        found = {trial: trial.skip for trial in self.trials if trial.skip}
-        doubtful = [each for each in self.trials if each.recipe.builtin and each.recipe.builtin.objection]
-        for trial in sorted(doubtful, key=lambda each: (each.dataset, each.split, each.n_samples, each.n_features)):
-            try:
-                if not trial.skip:
-                    require_fittable(trial.recipe, self.split(trial))
-            except Skipped as reason:
-                found[trial] = str(reason)
-        return found
+        return self.datasets[trial.dataset].split(trial.cut)
 
     @cached_property
     def searches(self) -> dict[int, int]:
@@ -126,7 +112,7 @@ def make_plan(
             if any(trial.part == further for trial in trials):
                 facts[further] = _facts(again, shared, study)
     _require_searches(trials, parts)
-    return Plan(study, datasets, trials, facts, Prepared(datasets), metrics)
+    return Plan(study, datasets, trials, facts, metrics)
 
 
 def _require_searches(trials: list[Trial], parts: dict[str, Sweep]) -> None:
@@ -143,7 +129,7 @@ def _require_searches(trials: list[Trial], parts: dict[str, Sweep]) -> None:
             )
 
 
-Recipes = list[tuple[str, dict[str, Any], Recipe]]
+Recipes = list[tuple[str, Params, Recipe]]
 """Each algorithm's name, with the varied values and the recipe of one point of its validation curve."""
 
 

@@ -16,7 +16,6 @@ from sklearn.neighbors import KNeighborsClassifier
 import suite
 from suite.results.rescoring import ranked_by
 from suite.results.schema import MetricFacts
-from suite.runner import scoring
 from suite.study.load import load_study
 from suite.study.plan import make_plan
 from suite.worker.errors import InputError

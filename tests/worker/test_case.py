@@ -22,7 +22,6 @@ import suite
 from suite.datasets.dataset import Cut
 from suite.datasets.folds import Design
 from suite.datasets.generators import Generated
-from suite.datasets.splits import make_split
 from suite.worker import clock as timing
 from suite.worker import trial
 from suite.worker.algorithms.catalogue import ALGORITHMS
@@ -32,7 +31,7 @@ from suite.worker.trial import Settings, Skipped, measure, ready
 
 
 def split_of(name="hyperplane", size=120, dimension=4, inner_splits=0):
-    return make_split(Generated(name, 0.1), Cut(Design(), 0, size, dimension, inner_splits=inner_splits))
+    return Generated(name, 0.1).split(Cut(Design(), 0, size, dimension, inner_splits=inner_splits))
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
