@@ -96,21 +96,39 @@ class Repository:
         self.git("commit", "-q", "--allow-empty", "-m", subject)
         return self.git("rev-parse", "HEAD")
 
-    def release(self, name, version, source, requires=(), more=()):
-        """Puts a wheel of one module on the index."""
-        info, wheel = f"{name}-{version}.dist-info", self.index / f"{name}-{version}-py3-none-any.whl"
+    def release(self, name, version, source, requires=(), more=(), pythons=()):
+        """Puts a wheel of one module on the index: for any Python, or else only for these minor versions."""
+        tag = f"{'.'.join(f'cp3{minor}' for minor in pythons)}-none-any" if pythons else "py3-none-any"
+        info, wheel = f"{name}-{version}.dist-info", self.index / f"{name}-{version}-{tag}.whl"
         needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
         files = {
             f"{name}.py": source,
             **dict(more),
             f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
-            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
         }
         files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{info}/RECORD"])
         with zipfile.ZipFile(wheel, "w") as archive:
             for path, text in files.items():
                 archive.writestr(path, text)
         return wheel
+
+    def source_release(self, name, version):
+        """Puts a source distribution on the index. Its build only hands over a wheel that it holds."""
+        wheel = self.release(name, version, "")
+        backend = (
+            f"import shutil\ndef build_wheel(to, *_):\n    shutil.copy({wheel.name!r}, to)\n    return {wheel.name!r}"
+        )
+        project = f'project = {{ name = "{name}", version = "{version}" }}\n'
+        project += 'build-system = { requires = [], build-backend = "backend", backend-path = ["."] }'
+        with zipfile.ZipFile(self.index / f"{name}-{version}.zip", "w") as archive:
+            for path, content in {
+                "pyproject.toml": project,
+                "backend.py": backend,
+                wheel.name: wheel.read_bytes(),
+            }.items():
+                archive.writestr(f"{name}-{version}/{path}", content)
+        wheel.unlink()
 
     def lock(self, *options):
         uv.run("lock", "--project", str(self.folder), "--python", sys.executable, *options)
