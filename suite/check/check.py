@@ -14,7 +14,7 @@ from suite.check.causes import explained
 from suite.check.ingredients import dated, ingredients, not_followed, unused
 from suite.check.live import own_algorithms, start_sides
 from suite.check.sampling import compare_costs
-from suite.check.scoring import compare_scores, with_killed_rerun
+from suite.check.scoring import compare_scores
 from suite.check.starting import runner_on, study_on
 from suite.check.timing import Timer, together
 from suite.check.verdicts import CheckResult, worst_first
@@ -111,7 +111,7 @@ def _runners_on(study: Study, sides: list[Side]) -> list[SideRunner]:
 
 def _measured(runner: SideRunner) -> _Scored:
     run = runner.rows()
-    return _Scored(runner.side.label, baseline_of(run), with_killed_rerun(rows_of(run), runner))
+    return _Scored(runner.side.label, baseline_of(run), rows_of(run))
 
 
 def _stored(path: Path, named: list[str], custom: dict[str, CustomMetric]) -> _Scored:
@@ -142,7 +142,7 @@ def _never_ran(own: list[str], rows: list[Row], live: list[SideRunner]) -> dict[
     for row in rows:
         reasons.setdefault(row["algorithm"], row.get("reason", ""))
     for runner in live:
-        for (_, name), trouble in runner.by_algorithm(runner.found.troubles).items():
+        for (_, name), trouble in runner.found.troubles.items():
             reasons.setdefault(name, f"there is no {trouble.absent}")
     ran = {row["algorithm"] for row in rows if row["status"] == "ok"}
     return {name: reasons[name] for name in own if name in reasons and name not in ran}

@@ -75,7 +75,7 @@ def _sources(runner: SideRunner) -> dict[str, str]:
     if project is None:
         return {}
     sources = {}
-    for (_, name), module in runner.by_algorithm(runner.found.modules).items():
+    for (_, name), module in runner.found.modules.items():
         file = Path(runner.found.files.get(module, "/")).resolve()
         for folder in filter(None, [project.built, project.root]):
             if file.is_relative_to(folder):

@@ -132,7 +132,7 @@ class SideRunner:
 
 def _interpreter(side: Side) -> Interpreter:
     variables = {"PYTHONPATH": os.pathsep.join(map(str, side.first))}
-    if side.project or side.needs.lines:
+    if side.project or side.needs.lines or side.spec.python:
         variables["PYTHONDONTWRITEBYTECODE"] = ""  # Newly installed libraries are compiled once, on first use.
     cwd = side.own(Path.cwd())
     folder = cwd if cwd.is_dir() else side.own(side.spec.tree or cwd)

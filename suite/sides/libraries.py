@@ -31,6 +31,7 @@ MEASURING = Needs(required=("scikit-learn",))
 """What the worker imports, with its dependencies."""
 FOR_TABLES = {"pandas", "pyarrow"}
 """An estimator that takes a raw table gets a DataFrame, whose text pandas keeps in pyarrow if that is installed."""
+MOST_NAMED = 6
 _RECORDS = (".dist-info", ".egg-info")
 
 
@@ -173,14 +174,14 @@ def libraries_for(order: Order, interpreter: str, notify: Notify) -> Libraries:
 
 def install(environment: Path, order: Order, notify: Notify) -> None:
     """Brings an environment to what was ordered, and verifies that."""
-    names = [order.needs.pins.get(name, name).split(" --")[0] for name in must_install(order) or MEASURING.required]
-    more = f" and {len(names) - 6} more" if len(names) > 6 else ""
-    notify(without_logins(f"Installing {', '.join(names[:6])}{more} on Python {order.python}"))
+    asked, order = must_install(order), _granted(order, _carried(order))
+    if names := [order.needs.pins.get(name, name).split(" --")[0] for name in asked or must_install(order)]:
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+        notify(without_logins(f"Installing {', '.join(names[:MOST_NAMED])}{more} on Python {order.python}"))
     sources = {name for name, url in order.addresses.items() if ".whl" not in url}
     if built := sorted(order.from_source | sources):
         notify(f"Building {', '.join(built)} from source, since there is no wheel")
     python, broken_before = environment / "bin" / "python", _with_unmet_dependencies(environment, order.python)
-    order = _granted(order, _carried(order))
     uv.install(
         python, _in_full(order), *order.wheels_only, *(f"--reinstall-package={name}" for name in order.addresses)
     )

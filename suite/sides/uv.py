@@ -100,8 +100,9 @@ def wheels_only(but: Collection[str]) -> list[str]:
 
 
 def lacking_wheels(error: NoSolution) -> set[str]:
-    """The packages that uv could have installed, had it been allowed to build them."""
-    return set(re.findall(r"Wheels are required for `([^`]+)`", str(error)))
+    """The packages that uv found no wheel of, whether or not it could have built them."""
+    said = r"Wheels are required for `([^`]+)`|([a-z0-9-]+)(?:[<>=]\S*)? ha(?:s|ve) no wheels with a matching Python"
+    return {first or second for first, second in re.findall(said, str(error))}
 
 
 def looked_up(line: str, needs: Needs, *arguments: str) -> list[str]:

@@ -24,7 +24,7 @@ from suite.sides.needs import Needs, of_versions
 from suite.sides.project import Project
 from suite.sides.pythons import Request, interpreter, order_for, version_of
 from suite.sides.side import SUITE
-from suite.tracking.checkout import import_folders
+from suite.worker.cases import import_folders
 from suite.worker.errors import InputError
 
 FOR_BENCHMARKS = Needs(required=("asv-runner", "pandas"))

@@ -50,7 +50,7 @@ def host(online, monkeypatch):
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body)
+            return self.wfile.write(body)
 
         do_HEAD = do_GET
 

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from suite import git
+from suite.runner.wire import plain
 from suite.sides import repository
 from suite.sides.locks import read_needs
 from suite.sides.parsing import parse_requirements
 from suite.worker.errors import InputError
-from suite.worker.wire import plain
 
 
 def test_an_export_is_the_whole_commit_and_leaves_the_index_alone(scratch, tmp_path):

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -27,10 +26,10 @@ def make():
 class Repository:
     """A user's repository after `clfbench init`, with a home folder of its own for asv's machine file."""
 
-    def __init__(self, folder, source="https://example.org/clfbench.git"):
+    def __init__(self, folder):
         self.folder = folder
         (folder / "clfbench.toml").write_text(STUDY)
-        init(folder, source)
+        init(folder, "https://example.org/clfbench.git")
         self.run("git", "init")
 
     def run(self, *command, check=True):
@@ -59,5 +58,4 @@ def repository(tmp_path_factory):
 
 @pytest.fixture
 def new_repository(tmp_path):
-    """One whose asv environments install this copy of clfbench."""
-    return Repository(tmp_path, str(Path(__file__).parents[2]))
+    return Repository(tmp_path)

@@ -29,7 +29,7 @@ def test_writes_a_study_a_configuration_and_a_workflow_that_name_the_source(tmp_
     assert set(contents(tmp_path)) == {line.removeprefix("Wrote ") for line in lines if line.startswith("Wrote ")}
     assert tomllib.loads((tmp_path / "clfbench.toml").read_text())["algorithms"]
     conf = json.loads((tmp_path / "asv.conf.json").read_text())
-    assert conf["clfbench_source"] == f"clfbench @ {URL}"
+    assert conf["pythons"] == ["3.15"]
     assert conf["matrix"]["req"]["scikit-learn"] == [metadata.version("scikit-learn")]
     assert f'CLFBENCH_SOURCE: "clfbench @ {URL}"' in (tmp_path / ".github/workflows/clfbench.yml").read_text()
 
@@ -187,18 +187,20 @@ def test_runs_that_store_their_results_from_one_checkout_lose_none(scratch, tmp_
     assert stored.split() == ["benchmarks.json", "box/a.json", "box/b.json", "box/c.json"]
 
 
+@pytest.mark.slow
 @pytest.mark.network
-@pytest.mark.skipif(sys.version_info >= (3, 13), reason="NumPy 1.26 has no wheel for this Python")
-def test_the_matrix_has_the_projects_pins_and_libraries_that_work_with_them(online):
-    online.write({"requirements.txt": "numpy==1.26.4"})
-    init(online.folder, URL)
-    matrix = json.loads((online.folder / "asv.conf.json").read_text())["matrix"]["req"]
-    assert matrix["numpy"] == ["1.26.4"]
-    uv.run(
-        "pip",
-        "compile",
-        "--python",
-        sys.executable,
-        "{folder}/in",
-        files={"in": [f"{n}=={v[0]}" for n, v in matrix.items()]},
+def test_the_matrix_has_an_older_locks_pins_and_a_python_and_libraries_that_work_with_them(online):
+    dependencies = 'dependencies = ["numpy==1.26.4", "pandas==2.2.2"]'
+    online.write(
+        {"pyproject.toml": f'[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\n{dependencies}'}
     )
+    online.lock()
+    said = []
+    init(online.folder, URL, said.append)
+    conf = json.loads((online.folder / "asv.conf.json").read_text())
+    [python], matrix = conf["pythons"], conf["matrix"]["req"]
+    assert (matrix["numpy"], matrix["pandas"]) == (["1.26.4"], ["2.2.2"])
+    assert not any("from source" in line for line in said)
+    pins = "\n".join(f"{name}=={version}" for name, [version] in matrix.items())
+    uv.run("pip", "compile", "--python-version", python, "--only-binary=:all:", "{folder}/in", files={"in": pins})
+    assert 'python-version: "3.15"' in (online.folder / WORKFLOW).read_text()

@@ -14,19 +14,24 @@ pytestmark = pytest.mark.slow
 CONF = json.loads((Path(__file__).parents[2] / "asv.conf.json").read_text())
 
 
-def environments(**changes):
-    return list(get_environments(Config.from_json(CONF | {"pythons": ["3.11"]} | changes), None))
+def environments(specifiers=None, **changes):
+    return list(get_environments(Config.from_json(CONF | changes), specifiers))
 
 
-def test_the_matrix_pins_three_releases_of_scikit_learn_and_their_libraries():
+@pytest.mark.network
+def test_each_release_in_our_matrix_gets_a_python_with_wheels():
     found = environments()
     assert {type(one) for one in found} == {Pinned}
-    assert [one.requirements["scikit-learn"] for one in found] == ["1.5.2", "1.7.2", "1.9.1"]
+    assert [one.requirements["scikit-learn"] for one in found] == ["1.5.2", "1.7.2", "1.9.1", "1.10.0"]
     assert all(one.requirements.keys() == {"scikit-learn", "numpy", "scipy", "pandas"} for one in found)
+    assert found[0].python in ("3.11", "3.12", "3.13") and {one.python for one in found[1:]} == {"3.14"}
 
 
-def test_the_newest_scikit_learn_joins_where_python_allows():
-    assert environments(pythons=["3.12"])[-1].requirements["scikit-learn"] == "1.10.0"
+@pytest.mark.network
+@pytest.mark.parametrize("named", [{"pythons": ["3.11"]}, {"specifiers": [":3.11"]}])
+def test_a_named_python_keeps_the_names_of_its_graphs_and_leaves_out_what_it_has_no_wheels_for(named):
+    name = "pinned-py3.11-numpy2.4.6-pandas3.1.2-scikit-learn%s-scipy1.17.1"
+    assert [one.name for one in environments(**named)] == [name % each for each in ("1.5.2", "1.7.2", "1.9.1")]
 
 
 @pytest.mark.network
@@ -34,7 +39,9 @@ def test_a_pinned_environment_builds_each_commit_with_its_own_pins_under_the_mat
     """The last commit uses Polars at import, after which a fork would hang."""
     repository, conf = new_repository, new_repository.folder / "asv.conf.json"
     settings = json.loads(conf.read_text())
-    conf.write_text(json.dumps(settings | {"matrix": {"req": settings["matrix"]["req"] | {"scikit-learn": ["1.7.2"]}}}))
+    del settings["pythons"]
+    matrix = {"req": settings["matrix"]["req"] | {"scikit-learn": ["1.7.2"]}}
+    conf.write_text(json.dumps(settings | {"matrix": matrix, "clfbench_source": "./no-such-wheel.whl"}))
     project = 'from setuptools import setup\nsetup(name="mine", py_modules=["tracked_model"], install_requires=[%s])'
     threaded = (
         "import polars, sklearn, tracked_model\n"
@@ -51,6 +58,7 @@ def test_a_pinned_environment_builds_each_commit_with_its_own_pins_under_the_mat
     options = ["-e", "--bench", "accuracy", "--attribute", "timeout=60"]
     done = repository.python("asv", "run", "HEAD~2..HEAD", *options, check=False)
 
+    assert "pinned-py3.14" in done.stdout and not list(repository.folder.glob(".asv/env/*/lib/*/*/clfbench*"))
     rows = asv.read(repository.folder / ".asv/results").rows.set_index(["commit", "algorithm"])
     assert rows.loc[unbuildable, "status"].tolist() == ["failed", "failed"], done.stdout
     assert rows.loc[last, "status"].tolist() == ["ok", "ok"], done.stdout

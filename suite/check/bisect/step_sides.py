@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from suite.check.live import start_sides
 from suite.check.sampling import compare_costs
-from suite.check.scoring import compare_scores, with_killed_rerun
+from suite.check.scoring import compare_scores
 from suite.check.starting import runner_on
 from suite.check.timing import Timer, together
 from suite.check.verdicts import COSTS, Verdict
@@ -70,7 +70,7 @@ class StepSides:
     def scores(self, base: SideRunner, head: SideRunner, cases: set[Case]) -> dict[Key, Verdict]:
         def rows(runner: SideRunner) -> list[Row]:
             if new := {case for case in cases if (runner, case) not in self._rows}:
-                found = with_killed_rerun(rows_of(runner.rows(lambda trial: trial.case in new)), runner)
+                found = rows_of(runner.rows(lambda trial: trial.case in new))
                 for case in new:
                     self._rows[runner, case] = [row for row in found if Case.of(row) == case]
             return [row for case in cases for row in self._rows[runner, case]]

@@ -126,6 +126,5 @@ def try_out(folder: Path, estimators: dict[str, str], notify: Callable[[str], No
     except InputError as error:
         notify(str(error))
         return dict.fromkeys(estimators, "the project could not be built")
-    troubles = runner.by_algorithm(runner.found.troubles)
-    reasons = {name: trouble.traceback.splitlines()[-1] for (_, name), trouble in troubles.items()}
+    reasons = {name: trouble.traceback.splitlines()[-1] for (_, name), trouble in runner.found.troubles.items()}
     return reasons | dict(zip(rows["algorithm"], rows["reason"], strict=True))
