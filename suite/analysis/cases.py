@@ -11,8 +11,7 @@ import pandas as pd
 from suite.analysis.intervals import binomial, mean_variance, resolved, t_margin
 from suite.analysis.series import newest
 from suite.analysis.summary import BASELINE, CaseSummary, Grid, Lines, grid_of, grouped, lines_along
-from suite.results.schema import CASE, COLUMNS, MAIN, NOT_NEEDED, DatasetFacts, PartFacts, Run, Scheme
-from suite.results.shards import Arrays
+from suite.results.schema import CASE, COLUMNS, MAIN, NOT_NEEDED, Arrays, DatasetFacts, PartFacts, Run, Scheme
 from suite.worker.metrics import tally
 
 MEASURES = [name for name, kind in COLUMNS.items() if kind is float]

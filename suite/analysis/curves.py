@@ -11,7 +11,7 @@ import pandas as pd
 from suite.analysis.cases import BASELINE, Part
 from suite.analysis.gaps import against_the_rest
 from suite.analysis.summary import CaseSummary
-from suite.results.shards import Arrays
+from suite.results.schema import Arrays
 from suite.worker.metrics import Average
 
 GRID = np.unique(np.concatenate([[0.002, 0.005, 0.01, 0.015, 0.99], np.arange(41) / 40]))

@@ -9,8 +9,7 @@ from scipy import stats
 from suite.analysis.cases import Part
 from suite.analysis.intervals import Estimate, Gap, paired_gap
 from suite.analysis.summary import CaseSummary
-from suite.results.schema import DatasetFacts
-from suite.results.shards import Arrays
+from suite.results.schema import Arrays, DatasetFacts
 from suite.worker.metrics import METRICS, Answers, Average, Tally, tally
 
 NEARLY_INDEPENDENT = 1.1

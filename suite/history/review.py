@@ -16,8 +16,7 @@ from suite.check.intervals import least_cost
 from suite.check.rows import compare_rows, judge_score
 from suite.check.verdicts import STATUS, Verdict
 from suite.history import trends
-from suite.results.schema import CALL_TIMES, CASE, MAIN, Case, MetricFacts, Run
-from suite.results.shards import Row
+from suite.results.schema import CALL_TIMES, CASE, MAIN, Case, MetricFacts, Row, Run
 from suite.study.tolerances import Tolerances
 from suite.worker.metrics import METRICS, column_of
 

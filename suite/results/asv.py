@@ -15,8 +15,7 @@ from asv.util import UserError
 
 from suite import git
 from suite.results import tracked
-from suite.results.schema import HISTORY, OTHERS, Run, RunFacts, frame
-from suite.results.shards import Row
+from suite.results.schema import HISTORY, OTHERS, Row, Run, RunFacts, frame
 from suite.worker.errors import InputError
 
 SKIPPED = "the dataset is smaller than this, the commit lacks the case, or --bench left it out"

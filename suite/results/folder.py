@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 
 from suite.results.files import OutputFolder, csv_bytes, unprotected
-from suite.results.schema import CASE, PENDING, Run, RunFacts, frame, require_known_format
+from suite.results.schema import CASE, PENDING, Row, Run, RunFacts, frame, require_known_format
 from suite.results.scores import completed, without_other_importance
-from suite.results.shards import Row, StoredArrays, saved_rows
+from suite.results.shards import StoredArrays, saved_rows
 from suite.worker.errors import InputError
 
 REQUIRED = [*CASE, "split", "status", "accuracy", "key"]

@@ -8,8 +8,7 @@ from typing import Any
 import msgspec
 
 from suite.results import tracked
-from suite.results.schema import COLUMNS, OTHERS, MetricFacts, Run, RunFacts, frame, require_known_format
-from suite.results.shards import Row
+from suite.results.schema import COLUMNS, OTHERS, MetricFacts, Row, Run, RunFacts, frame, require_known_format
 from suite.worker.errors import InputError
 
 SECTION = "clfbench"

@@ -7,9 +7,8 @@ from typing import Any
 import pandas as pd
 from msgspec import structs
 
-from suite.results.schema import DatasetFacts, PartFacts, Run, frame
+from suite.results.schema import DatasetFacts, PartFacts, Row, Run, frame
 from suite.results.scores import OTHER_ROWS, in_metric, with_scores, without_other_importance
-from suite.results.shards import Row
 from suite.worker.errors import InputError
 from suite.worker.metrics import METRICS, Metric, column_of
 lazy from suite.results import custom_metric  # which imports scikit-learn, and so takes longer than all the rest

@@ -14,7 +14,7 @@ from suite.report.charts.marks import Axis, Record
 from suite.report.charts.style import GOOD, Key, drawn, ink_on, key_of, numbered_key, tint
 from suite.report.document import Chart, Panel, Spec
 from suite.report.wording import class_name, heading, label, score, signed
-from suite.results.shards import Arrays
+from suite.results.schema import Arrays
 from suite.worker.metrics import confusion
 
 MOST_CLASSES = 60

@@ -1,3 +1,0 @@
-"""Moved to suite.report.tables."""
-
-from suite.report.tables import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved to suite.report.charts.marks."""
-
-from suite.report.charts.marks import *  # noqa: F403

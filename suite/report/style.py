@@ -1,3 +1,0 @@
-"""Moved to suite.report.charts.style."""
-
-from suite.report.charts.style import *  # noqa: F403
