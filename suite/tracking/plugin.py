@@ -46,6 +46,7 @@ class Pinned(Environment):
         except InputError as error:
             # asv leaves out, with a warning, a part of the matrix that a Python cannot have.
             raise (EnvironmentUnavailable if is_named else util.UserError)(str(error)) from None
+        self._requirements = requirements  # which asv reads before it sets them
         super().__init__(conf, python if is_named else self._version, requirements, tagged_env_vars)
 
     def _order(self, needs: Needs, python: str) -> Order:
