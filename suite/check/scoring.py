@@ -6,7 +6,6 @@ from suite.check.rows import compare_rows
 from suite.check.verdicts import Verdict
 from suite.results.custom_metric import CustomMetric
 from suite.results.shards import Row
-from suite.runner.on_side import SideRunner
 from suite.study.plan import sweeps
 from suite.study.spec import Study
 
@@ -14,7 +13,3 @@ from suite.study.spec import Study
 def compare_scores(base: list[Row], head: list[Row], study: Study, custom: Mapping[str, CustomMetric]) -> list[Verdict]:
     ranking = {name: part.measured_by for name, part in sweeps(study).items()}
     return compare_rows(base, head, study.check, ranking, {name: metric.facts for name, metric in custom.items()})
-
-
-def with_killed_rerun(rows: list[Row], runner: SideRunner) -> list[Row]:
-    return rows

@@ -8,7 +8,7 @@ from suite.analysis.answers import analyse
 from suite.analysis.summary import grouped
 from suite.cli import terminal
 from suite.cli.reporting import show_answers
-from suite.datasets.splits import Prepared
+from suite.datasets.splits import SplitCache
 from suite.report.wording import counted
 from suite.results.baseline import require_replaceable, write_baseline
 from suite.results.files import locked
@@ -148,7 +148,7 @@ def show_plan(plan: Plan) -> None:
 
 def _skips(plan: Plan) -> dict[Trial, str]:
     """The trials that a run would skip, each with the reason. No estimator is fitted."""
-    found, splits = {trial: trial.skip for trial in plan.trials if trial.skip}, Prepared(plan.datasets)
+    found, splits = {trial: trial.skip for trial in plan.trials if trial.skip}, SplitCache(plan.datasets)
     doubtful = [each for each in plan.trials if not each.skip and each.recipe.builtin and each.recipe.builtin.objection]
     for trial in sorted(doubtful, key=lambda each: (each.dataset, each.split, each.n_samples, each.n_features)):
         try:

@@ -40,17 +40,13 @@ def prepare_split(
     )
 
 
-def make_split(dataset: Dataset, cut: Cut) -> Split:
-    return dataset.split(cut)
-
-
 def _with_every_class(train: np.ndarray, test: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Moves to training any class that an inner fold only tests, since some libraries refuse a gap in the labels."""
     unlearnt = ~np.isin(labels[test], labels[train])
     return np.union1d(train, test[unlearnt]), test[~unlearnt]
 
 
-class Prepared:
+class SplitCache:
     """The splits last asked for, so that algorithms share their preparation."""
 
     def __init__(self, datasets: Mapping[str, Dataset]) -> None:

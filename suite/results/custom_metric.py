@@ -104,7 +104,7 @@ def digest_of(*values: object) -> str:
     return hashlib.sha256(repr(list(_described(values, []))).encode()).hexdigest()[:12]
 
 
-def _described(value: object, inside: list[object]) -> Iterator[str]:
+def _described(value: Any, inside: list[object]) -> Iterator[str]:
     """`inside` holds the values that are being described, which ends a recursion."""
     if any(value is outer for outer in inside):
         return
@@ -114,7 +114,7 @@ def _described(value: object, inside: list[object]) -> Iterator[str]:
         yield from _described(each, [*inside, value])
 
 
-def _parts(value: Any) -> tuple[str, list[object]]:
+def _parts(value: Any) -> tuple[str, list[Any]]:
     """A value's own text, and the values within it."""
     if isinstance(value, Mapping):
         return "mapping", sorted(value.items(), key=lambda item: repr(item[0]))

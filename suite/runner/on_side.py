@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from suite.datasets.splits import Prepared
+from suite.datasets.splits import SplitCache
 from suite.results.schema import Case, Row, Run
 from suite.runner.pool import Local, Pool, Workload, preparing
 from suite.runner.process import Lost, Process
@@ -57,7 +57,7 @@ class SideRunner:
         self._recipes = {(trial.part, trial.algorithm): trial.recipe for trial in plan.trials}
         recipes, study = list(self._recipes.values()), plan.study
         self._workers = Workers(_interpreter(side), recipes, study.threads, study.timeout, self.stop_if_asked)
-        self._splits = Prepared(plan.datasets)
+        self._splits = SplitCache(plan.datasets)
         self._forkers: dict[tuple[int, int, Code | None], Process] = {}
 
     def survey(self) -> None:
@@ -72,9 +72,6 @@ class SideRunner:
             except (Lost, OSError) as error:
                 cause = "could not import scikit-learn and the study's estimators"
                 raise InputError(f"The side {self.side.label} {cause}: {error}.") from None
-
-    def by_algorithm[T](self, found: dict[tuple[str, str], T]) -> dict[tuple[str, str], T]:
-        return found
 
     @cached_property
     def packages(self) -> Packages:

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from threadpoolctl import threadpool_limits
 
 from suite.datasets.dataset import Cut, Dataset
-from suite.datasets.splits import Prepared
+from suite.datasets.splits import SplitCache
 from suite.results.schema import was_killed
 from suite.runner import provenance, sources
 from suite.runner.process import Limits, Lost, Process, past_memory_limit, workers_bytes
@@ -52,8 +52,8 @@ class Workload:
         return {trial.recipe for _, trial in self.trials}
 
     @cached_property
-    def prepared(self) -> Prepared:
-        return Prepared(self.datasets)
+    def splits(self) -> SplitCache:
+        return SplitCache(self.datasets)
 
     def memory_bytes(self, pools: int = 1) -> float:
         """What one pool's workers may add together, on a machine with this many pools. A study may allow more."""
@@ -61,7 +61,7 @@ class Workload:
 
 
 def _inherited_split(workload: int, dataset: str, cut: Cut) -> Split:
-    return _workloads[workload].prepared.get(dataset, cut)
+    return _workloads[workload].splits.get(dataset, cut)
 
 
 @dataclass(eq=False)
@@ -141,7 +141,7 @@ class Pool:
             split: Split | Callable[[], Split] = partial(_inherited_split, id(self._workload), trial.dataset, trial.cut)
             if self._workers.interpreter:
                 with preparing:
-                    split = self._workload.prepared.get(trial.dataset, trial.cut)
+                    split = self._workload.splits.get(trial.dataset, trial.cut)
             jobs.append(Job(worker.tasks[Task(trial.recipe, trial.settings)], split))
         worker.process.start(work.measure_all, jobs, limits=self._workload.limits, streams=True)
 

@@ -20,7 +20,7 @@ from suite.results.folder import load
 from suite.results.schema import CASE
 from suite.runner.sweep import sweep
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.study.tolerances import Tolerances
 from suite.worker.errors import InputError
 
@@ -34,7 +34,7 @@ def check(*sides, out, **options):
 
 
 def run(out=None, **changes):
-    return sweep(make_plan(load_study(None, **STUDY | changes)), out, workers=1)
+    return sweep(open_study(load_study(None, **STUDY | changes)), out, workers=1)
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,12 @@
 from suite.runner.queue import Queue
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.worker.trial import Outcome
 
 
 def queue():
     study = load_study(None, algorithms=["lda", "mlp"], datasets=["noisy"], samples=[500, 100], splits=3)
-    return Queue(list(enumerate(make_plan(study).trials)), lambda number, outcome: None)
+    return Queue(list(enumerate(open_study(study).trials)), lambda number, outcome: None)
 
 
 def test_the_longest_series_starts_first_from_its_smallest_size():

@@ -14,7 +14,7 @@ from suite.runner.pool import Local
 from suite.runner.racing import worth_racing
 from suite.runner.sweep import sweep, sweep_on
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.worker.trial import Outcome
 
 ALGORITHMS = ["knn", "tree", "naive_bayes", "lda", "svc", "majority"]
@@ -23,7 +23,7 @@ TIMES = ["fit_seconds", "predict_seconds"]
 
 
 def plan_of(**changes):
-    return make_plan(load_study(None, **MOONS | {"race": True, "metric": "accuracy"} | changes))
+    return open_study(load_study(None, **MOONS | {"race": True, "metric": "accuracy"} | changes))
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from suite.runner import staleness, sweep
 from suite.runner.store import Store
 from suite.study import catalogue
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.worker.audit import ABSENT, UNSTEADY, Audit, Opened, hash_of
 
 MODEL = """
@@ -169,7 +169,7 @@ def test_a_missing_file_is_an_input_but_not_a_temporary_or_rewritten_one(audit, 
 def test_a_worker_with_another_copy_of_a_module_is_refused(tmp_path, monkeypatch):
     project(tmp_path, "0")
     monkeypatch.setattr(staleness, "time", lambda: time.time() + 60)
-    inputs = staleness.Inputs(make_plan(load_study(tmp_path / "study.toml")), Store())
+    inputs = staleness.Inputs(open_study(load_study(tmp_path / "study.toml")), Store())
     module = str(tmp_path / "mine.py")
     inputs.note(0, Opened({module: hash_of(module)}, []))
     with pytest.raises(suite.InputError, match=r"does not see the same .*mine\.py"):

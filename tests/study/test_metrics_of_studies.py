@@ -16,8 +16,9 @@ from sklearn.neighbors import KNeighborsClassifier
 import suite
 from suite.results.rescoring import ranked_by
 from suite.results.schema import MetricFacts
+from suite.runner import sources
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.worker.errors import InputError
 from suite.worker.labels import typed_labels
 
@@ -69,7 +70,7 @@ def refitted(model, X, y, row, **settings):
 def forked_workers(request, monkeypatch):
     """A user's metric gets fresh interpreters, which take a second each. One test of that is enough."""
     if "without_its_code" not in request.node.name:
-        monkeypatch.setattr(scoring, "code_of", lambda metric: None)
+        monkeypatch.setattr(sources, "recipe_of", lambda metric: None)
 
 
 @pytest.fixture
@@ -112,7 +113,7 @@ def test_scikit_learns_names_mean_what_they_do_there(tmp_path, labels, names):
     ("name", "column"), [("roc_auc", "auc"), ("matthews_corrcoef", "mcc"), ("neg_log_loss", "cross_entropy")]
 )
 def test_its_names_for_built_in_metrics_add_no_column(name, column):
-    plan = make_plan(load_study(None, datasets=["wine"], algorithms=["lda"], metric=name))
+    plan = open_study(load_study(None, datasets=["wine"], algorithms=["lda"], metric=name))
     assert (plan.parts["main"].metric, plan.metrics) == (column, {})
 
 
@@ -261,7 +262,7 @@ def test_a_study_may_name_a_scorer(study):
     with Path("study.toml").open("a") as file:
         file.write('[metric.same]\nfunction = "costs:scorer"\nparams = { alarm = 2 }\n')
     with pytest.raises(InputError, match="its scorer has greater_is_better = false"):
-        make_plan(load_study("study.toml"))
+        open_study(load_study("study.toml"))
     with Path("study.toml").open("a") as file:
         file.write("greater_is_better = false\n")
     rows = suite.run("study.toml", workers=1, extras=[])
@@ -288,13 +289,13 @@ def test_a_study_may_name_a_scorer(study):
 )
 def test_mistakes_are_refused_before_anything_is_fitted(study, top, more, message):
     with pytest.raises(InputError, match=message):
-        make_plan(load_study(study(top, more=more)))
+        open_study(load_study(study(top, more=more)))
 
 
 def test_tuning_says_what_it_left_untuned():
     tables = {"mine": {"estimator": GaussianNB()}, "majority": {}, "knn": {}}
     keys = {"datasets": ["wine"], "algorithm": tables}
-    plan = make_plan(load_study(None, **keys, tune=True))
+    plan = open_study(load_study(None, **keys, tune=True))
     assert plan.parts["main"].untuned.keys() == {one.algorithm for one in plan.trials if not one.recipe.grid}
     assert plan.parts["main"].untuned["mine"] == "it has no grid under [algorithm.mine]"
-    assert not make_plan(load_study(None, **keys)).parts["main"].untuned
+    assert not open_study(load_study(None, **keys)).parts["main"].untuned

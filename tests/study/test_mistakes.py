@@ -1,7 +1,7 @@
 import pytest
 
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.worker.errors import InputError
 
 WINE = 'datasets = ["wine"]\n'
@@ -43,4 +43,4 @@ WINE = 'datasets = ["wine"]\n'
 def test_a_mistake_is_refused_before_any_fitting(tmp_path, text, message):
     (tmp_path / "study.toml").write_text(text)
     with pytest.raises(InputError, match=message):
-        make_plan(load_study(tmp_path / "study.toml"))
+        open_study(load_study(tmp_path / "study.toml"))

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 import suite
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 
 PAPER_DATA = Path(__file__).parents[3] / "shared" / "data" / "papers"
 
@@ -107,7 +107,7 @@ def test_owners_of_a_papers_real_files_can_name_them(tmp_path):
 def test_no_trial_is_tested_on_rows_that_its_search_saw(search):
     grid = {"knn": {"grid": {"n_neighbors": [1, 9]}}}
     study = load_study(None, datasets=["wine"], algorithm=grid, params_from="s", part={"s": search}, samples=[50, 500])
-    plan = make_plan(study)
+    plan = open_study(study)
     takers = [number for number, trial in enumerate(plan.trials) if trial.part == "main"]
     assert sorted(plan.searches) == takers and len(takers) == 10
     for number, origin in plan.searches.items():
@@ -126,7 +126,7 @@ def test_choosing_datasets_can_leave_out_a_part_that_others_take_parameters_from
     searches = {name: {"datasets": [name], "splits": 1} for name in ("noisy", "hyperplane")}
     grid = {"knn": {"grid": {"n_neighbors": [1, 9]}}}
     study = load_study(None, datasets=["noisy"], algorithm=grid, params_from=list(searches), part=searches)
-    plan = make_plan(study)
+    plan = open_study(study)
     assert list(plan.parts) == ["main", "noisy"]
     assert [plan.trials[search].part for search in plan.searches.values()] == ["noisy"] * 5
 

@@ -17,7 +17,7 @@ from suite.datasets.folds import Design
 from suite.datasets.stored import for_other_machines
 from suite.study import catalogue
 from suite.study.load import load_study, study_of_tables
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.tables.finding import find_tables
 from suite.worker.errors import InputError
 
@@ -76,7 +76,7 @@ def test_a_worker_is_not_sent_them_and_another_machine_is(monkeypatch):
     monkeypatch.setattr(catalogue, "HELD_BYTES", 0)
     data = tables(5, rows=2000)
     specs = {name: {"data": each, "split": "random"} for name, each in data.items()}
-    plan = make_plan(load_study(None, algorithms=["lda"], dataset=specs))
+    plan = open_study(load_study(None, algorithms=["lda"], dataset=specs))
     assert len(pickle.dumps(plan.datasets)) < len(pickle.dumps(for_other_machines(plan.datasets))) / 3
     sent, file = pickle.dumps(for_other_machines(plan.datasets)), Path(plan.datasets["t2"].file.path)
     del plan

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 import suite
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.worker.errors import InputError
 
 ROWS = 90
@@ -27,7 +27,7 @@ def oracle(splitter, groups=None):
 
 def plan_of(features=X, labels=Y, keys=None, **settings):
     table = {"data": (features, labels), **(keys or {})}
-    return make_plan(load_study(None, algorithms=["logistic"], dataset={"t": table}, **settings))
+    return open_study(load_study(None, algorithms=["logistic"], dataset={"t": table}, **settings))
 
 
 def losses(**settings):
@@ -59,7 +59,7 @@ def test_a_splitter_gets_the_groups():
 
 def test_an_iterator_serves_every_dataset_and_a_built_in_takes_a_splitter():
     pairs = iter([(np.arange(0, 100, 2), np.arange(1, 100, 2))])
-    plan = make_plan(load_study(None, algorithms=["lda"], datasets=["wine", "breast_cancer"], splits=pairs))
+    plan = open_study(load_study(None, algorithms=["lda"], datasets=["wine", "breast_cancer"], splits=pairs))
     assert [plan.split(trial).test_rows.tolist() for trial in plan.trials] == [list(range(1, 100, 2))] * 2
 
 

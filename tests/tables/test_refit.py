@@ -27,7 +27,7 @@ import suite
 from suite.cli.commands import app
 from suite.runner.refit import refit, require_one_model
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.tables.model.model_file import save_model
 from suite.tables.model.steps import WithLabels
 from suite.worker.errors import InputError
@@ -68,7 +68,7 @@ def customers(tmp_path):
 
 def plan_of(source, name, target="left", **settings):
     table = {"data": source} if isinstance(source, tuple) else {"path": str(source), "target": target}
-    return make_plan(load_study(None, algorithms=[name], dataset={"t": table}, **settings))
+    return open_study(load_study(None, algorithms=[name], dataset={"t": table}, **settings))
 
 
 def assert_reproduces(model, plan, X, y):
@@ -354,7 +354,7 @@ def test_the_timeout_holds_for_each_fit_of_a_search_and_not_for_their_sum():
             return super().fit(X, y)
 
     own = {"own": {"estimator": Slow(), "grid": {"strategy": ["prior", "uniform"]}}}
-    plan = make_plan(load_study(None, algorithms=["own"], algorithm=own, datasets=["wine"], timeout=4))
+    plan = open_study(load_study(None, algorithms=["own"], algorithm=own, datasets=["wine"], timeout=4))
     assert refit(plan, "wine", "own")["model"].estimator_.n_classes_ == 3
 
 
@@ -366,12 +366,12 @@ def test_each_study_is_refitted_with_its_own_module_of_one_name(tmp_path, monkey
         code = f"from sklearn.dummy import DummyClassifier\nclass Own(DummyClassifier):\n    study = {name!r}\n"
         (tmp_path / name / "namesake.py").write_text(code)
         (tmp_path / name / "study.toml").write_text('datasets = ["wine"]\n[algorithm.own]\nestimator = "namesake:Own"')
-        plans[name] = make_plan(load_study(tmp_path / name / "study.toml"))
+        plans[name] = open_study(load_study(tmp_path / name / "study.toml"))
     assert refit(plans["first"], "wine", "own")["model"].estimator_.study == "first"
 
 
 def test_only_our_own_file_is_replaced(tmp_path):
-    model = refit(make_plan(load_study(None, algorithms=["lda"], datasets=["wine"])), "wine", "lda")
+    model = refit(open_study(load_study(None, algorithms=["lda"], datasets=["wine"])), "wine", "lda")
     for _ in range(2):
         save_model(model, tmp_path / "new" / "model.joblib")
     theirs = pickle.dumps(LogisticRegression())
@@ -384,7 +384,7 @@ def test_only_our_own_file_is_replaced(tmp_path):
 @pytest.mark.parametrize(("datasets", "cause"), [(["wine", "breast_cancer"], "one table"), (["noisy"], "a generator")])
 def test_a_study_without_one_best_model_is_refused(datasets, cause):
     with pytest.raises(InputError, match=cause):
-        require_one_model(make_plan(load_study(None, algorithms=["lda"], datasets=datasets)))
+        require_one_model(open_study(load_study(None, algorithms=["lda"], datasets=datasets)))
 
 
 def test_the_model_is_fitted_on_the_rows_that_were_measured_even_if_the_file_has_changed(customers):

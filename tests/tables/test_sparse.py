@@ -8,7 +8,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 import suite
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 
 RAW = {"words": {"estimator": "sklearn.naive_bayes:MultinomialNB", "raw": True}}
 
@@ -39,7 +39,7 @@ def test_a_libsvm_file_stays_sparse_and_its_copies_on_one_side(tmp_path, others)
     X, y = scipy.sparse.vstack([X, X], "csr"), np.tile(y, 2)
     dump_svmlight_file(X, y, str(tmp_path / "text.svm"))
     dataset = {"text": {"path": str(tmp_path / "text.svm"), "target": 0}}
-    plan = make_plan(load_study(None, algorithms=["words", *others], algorithm=RAW, dataset=dataset))
+    plan = open_study(load_study(None, algorithms=["words", *others], algorithm=RAW, dataset=dataset))
     split = plan.split(plan.trials[0])
     assert (split.X_train != X[split.train_rows]).nnz == 0
     assert not set(split.train_rows % 100) & set(split.test_rows % 100)
