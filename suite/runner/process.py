@@ -19,13 +19,15 @@ from typing import Any
 
 import cloudpickle
 import psutil
+from threadpoolctl import threadpool_limits
 
-from suite.worker import child, work
+from suite.worker import child
 from suite.worker.child import TICK, Request
 from suite.worker.trial import Status
 
 CHILDREN_SECONDS = 0.5
 """Finding a child's children means reading every process's entry, so it is done only this often."""
+SETTLING_SECONDS = 0.5
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -43,7 +45,10 @@ class Limits:
     seconds: float | None = None
     """The longest that a call may go without sending a message."""
     memory_bytes: float | None = None
-    """The most resident memory that the child and its children may add. Unset, most of what there is."""
+    """The most resident memory that the child and its children may add. Unset, most of what there is.
+
+    It is read at each TICK, so a briefer spike can go unnoticed.
+    """
 
 
 NO_LIMITS = Limits()
@@ -67,6 +72,15 @@ def ended(code: int | None) -> Lost:
 
 def past_memory_limit(limit: float) -> Lost:
     return Lost(f"stopped at the memory limit of {limit / 1e6:,.0f} MB")
+
+
+def _limit_threads(threads: int) -> None:
+    """In a fork, OpenBLAS starts its threads anew when a limit is first set. They must not spin beside a timed call."""
+    threadpool_limits(threads)
+    others = [psutil.Process(each.id) for each in psutil.Process().threads() if each.id != os.getpid()]
+    deadline = time.monotonic() + SETTLING_SECONDS
+    while time.monotonic() < deadline and any(each.status() == psutil.STATUS_RUNNING for each in others):
+        time.sleep(0.005)
 
 
 class Process:
@@ -151,7 +165,7 @@ class Process:
                 os.dup2(silence, standard)
             sys.stdout = sys.stderr = os.fdopen(silence, "w")
             os.environ.update(variables)
-            work.limit_threads(threads)
+            _limit_threads(threads)
             gc.freeze()
             child.serve(theirs)
         finally:

@@ -48,9 +48,9 @@ class Shuffled(Local):
             under_way.sort(key=lambda entry: (entry[1].algorithm not in self.slow, self.order.random()))
             number, trial = under_way.pop()
             row = self.stored.rows.iloc[number].to_dict()
-            outcome = Outcome(row, self.stored.arrays[row.pop("key")])
+            outcome = Outcome(values=row, arrays=self.stored.arrays[row.pop("key")])
             if (trial.algorithm, trial.split) in self.fails:
-                outcome = Outcome({"status": "failed", "reason": "no good"})
+                outcome = Outcome("failed", "no good")
             self.measured.append(number)
             record(number, outcome)
 
