@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.lock
 
-.PHONY: bench test test-slow lint check baseline history example compare setup dev lock
+.PHONY: bench test test-slow test-worker lint check baseline history example compare setup dev lock
 
 bench: setup
 	$(BIN)/clfbench run quick
@@ -12,6 +12,13 @@ test: .venv/.dev
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -n 2 --dist worksteal -m 'slow or network'
+
+# The worker's own tests, where a side may run it: on the oldest Python, with an old scikit-learn and no clfbench.
+test-worker: setup
+	$(BIN)/uv venv --quiet --clear --no-project --python 3.11 .venv/worker
+	$(BIN)/uv pip install --quiet --no-config --python .venv/worker --only-binary :all: \
+		scikit-learn==1.5.2 hypothesis pandas pytest pytest-xdist
+	.venv/worker/bin/pytest -n 2 --confcutdir tests/worker -o addopts=--import-mode=importlib tests/worker
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -19,7 +19,6 @@ from suite.study.metrics import custom_metrics, metric_for, try_out_all
 from suite.study.recipes import recipes, require_buildable, untuned
 from suite.study.spec import Study, Sweep
 from suite.study.trial import Trial, as_json, size_of, with_searches
-from suite.worker.algorithms.catalogue import ALGORITHMS
 from suite.worker.errors import InputError, unknown
 from suite.worker.recipe import Params, Recipe
 from suite.worker.split import Split
@@ -138,9 +137,6 @@ def _recipes(sweep: Sweep, study: Study) -> Recipes:
         for score in published.scores:
             if score not in COLUMNS:
                 raise unknown("published score", score, [name for name, kind in COLUMNS.items() if kind is float])
-    for name, spec in sweep.algorithm.items():
-        if spec.estimator is None and not spec.saved and name not in ALGORITHMS:
-            raise InputError(f"[algorithm.{name}] needs an estimator, or a built-in's name: {', '.join(ALGORITHMS)}")
     for spec in sweep.algorithm.values():
         _require_size(size_of([spec.vary]))
     found: Recipes = []

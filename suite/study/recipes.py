@@ -78,6 +78,10 @@ def require_buildable(study: Study, imports: bool = True) -> None:
     Without `imports`, an estimator that the study names by its module is left to the processes that run it.
     """
     for sweep in (study, *study.part.values()):
+        for name, spec in sweep.algorithm.items():
+            if spec.estimator is None and not spec.saved and name not in ALGORITHMS:
+                built_in = ", ".join(ALGORITHMS)
+                raise InputError(f"[algorithm.{name}] needs an estimator, or a built-in's name: {built_in}")
         for name in sweep.names:
             spec = sweep.algorithm.get(name, AlgorithmSpec())
             _, recipe = next(recipes(name, sweep, study.folder))

@@ -10,6 +10,7 @@ import os
 import stat
 import sys
 import sysconfig
+import traceback
 from functools import lru_cache
 from importlib.util import source_from_cache
 from pathlib import Path
@@ -92,8 +93,8 @@ class Audit:
     def _note(self, event: str, arguments: tuple[Any, ...]) -> None:
         name = arguments[0]
         if event == "import":
-            importer = sys._getframe(2).f_code.co_filename
-            if is_users(importer) and not importer.startswith("<frozen"):
+            callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(2)))
+            if is_users(next((file for file in callers if not file.startswith("<frozen")), __file__)):
                 self._packages.add(name.partition(".")[0])
             name = arguments[1]  # the file of an extension module, which is loaded without `open`
         if not isinstance(name, str | bytes | os.PathLike):
