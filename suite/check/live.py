@@ -50,7 +50,8 @@ def start_sides(
         with suppress(InputError):
             again = start([replace(spec, dated=bool(one.failures)) for spec, one in zip(specs, starts, strict=True)])
             if any(new.failures < old.failures for old, new in zip(starts, again, strict=True)):
-                starts = again
+                # The other side has been given the same libraries, unless it fails with them.
+                starts = [new if new.failures <= old.failures else old for old, new in zip(starts, again, strict=True)]
     for one in starts:
         if one.error:
             raise one.error

@@ -32,9 +32,8 @@ def build_sides(specs: list[SideSpec], notify: Notify) -> list[Side]:
     with ThreadPoolExecutor() as pool:
         projects = list(pool.map(_copied, specs))
         if len(specs) == 2 and projects[0] and projects[1]:
-            differing = frozenset(
-                place for place, _ in projects[0].pins(RUNNING).items() ^ projects[1].pins(RUNNING).items()
-            )
+            base, head = (project.pins(RUNNING) for project in projects if project)
+            differing = frozenset(place for place, _ in base.items() ^ head.items())
             specs = [replace(spec, differing=differing) for spec in specs]
         # A package must be built for some Python before it says what it requires, and that may rule the Python out.
         try:
@@ -50,8 +49,8 @@ def build_sides(specs: list[SideSpec], notify: Notify) -> list[Side]:
             projects = list(pool.map(partial(_built, notify=notify), specs, projects, choices))
         sides = list(pool.map(partial(_assembled, notify=notify), specs, projects, choices))
     if len(sides) == 2:
-        head = _matched(sides[1], choices[1], sides[0], notify)
-        return [_matched(sides[0], choices[0], head, notify), head]
+        sides[1] = _matched(sides[1], choices[1], sides[0], notify)
+        sides[0] = _matched(sides[0], choices[0], sides[1], notify)
     return sides
 
 
@@ -123,11 +122,12 @@ def _order(spec: SideSpec, project: Project | None, python: str) -> Order:
         if spec.pinned:
             needs = needs.over(project.needs(python, spec.differing))
     needs = spec.needs.over(needs.at_any_version(spec.wished.keys())) | index_settings(spec.folder, python)
-    needs |= _newest(needs, spec.newest)
     if spec.python or spec.is_here:
         needs = replace(needs, pythons=((spec.python or f"=={RUNNING}.*", "the command line"),))
     if spec.dated and spec.tree:
         needs = replace(needs, before=git.date_of(spec.tree, spec.commit or "HEAD"))
+    else:
+        needs |= _newest(needs, spec.newest)
     wishes = tuple(of_versions({name: version}) for name, version in spec.wished.items())
     return Order(python, needs, worth_having(python, without, spec.any_estimator), wishes)
 

@@ -68,6 +68,15 @@ class Order:
         return {name: url for name, line in self.needs.pins.items() if name in used and (url := parse(line).url)}
 
     @property
+    def in_all(self) -> Needs:
+        """Its needs and the worker's. A pin holds for what is installed anyway, and all that is here counts as that."""
+        linked = versions_of(self.linked)
+        pinned = [name for name in self.needs.pins if name in self.here and name not in linked]
+        return (
+            self.needs | Needs(required=(*pinned, *unmet(only_pins(self.needs), linked), *self.addresses)) | MEASURING
+        )
+
+    @property
     def wheels_only(self) -> list[str]:
         sources = {name for name, line in self.needs.pins.items() if ".whl" not in (parse(line).url or ".whl")}
         return uv.wheels_only(but=self.from_source | sources)
@@ -85,18 +94,12 @@ def own_libraries() -> Libraries:
 
 def must_install(order: Order) -> list[str]:
     """The packages that linking this environment's is not known to provide."""
-    needs = order.needs | MEASURING
+    needs = order.in_all
     lacking = list(unmet(needs, versions_of(order.linked)))
     # A version says nothing about extras, about what an address holds, or about the dependencies that uv is to change.
     rewritten = needs.before or "override-dependencies" in needs.settings
     unsure = [name_of(line) for line in needs.required if rewritten or parse(line).extras]
     return list(dict.fromkeys([*lacking, *order.addresses, *unsure]))
-
-
-def _in_full(order: Order) -> Needs:
-    """A pin holds for what is installed anyway, and all that is here counts as that."""
-    moved = [name for name in unmet(order.needs, versions_of(order.here)) if name in order.linked]
-    return order.needs | Needs(required=(*moved, *order.addresses)) | MEASURING
 
 
 def try_out(order: Order, leaving_out: Collection[str] = ()) -> None:
@@ -108,7 +111,7 @@ def try_out(order: Order, leaving_out: Collection[str] = ()) -> None:
             (record / "METADATA").write_text(package.distribution.read_text("METADATA") or "", "utf-8")
         Path(folder, "excluded").write_text("\n".join(leaving_out))
         options = ["--dry-run", f"--target={folder}", f"--excludes={folder}/excluded", *order.wheels_only]
-        uv.install(sys.executable, _in_full(order), f"--python-version={in_full(order.python)}", *options)
+        uv.install(sys.executable, order.in_all, f"--python-version={in_full(order.python)}", *options)
 
 
 def _granted(order: Order, wishes: Sequence[Needs]) -> Order:
@@ -162,8 +165,7 @@ def libraries_for(order: Order, interpreter: str, notify: Notify) -> Libraries:
 
     def build(folder: Path) -> None:
         uv.run("venv", "--no-project", "--python", interpreter, str(folder))
-        left_out = {file for name in here.keys() - order.linked.keys() for file in here[name].files.values()}
-        _copy(own.folders, site_of(folder), left_out)
+        _copy(own.folders, site_of(folder), _paths_of(here.keys() - order.linked.keys(), here))
         if wished or must_install(order):
             install(folder, order, notify)
 
@@ -182,9 +184,7 @@ def install(environment: Path, order: Order, notify: Notify) -> None:
     if built := sorted(order.from_source | sources):
         notify(f"Building {', '.join(built)} from source, since there is no wheel")
     python, broken_before = environment / "bin" / "python", _with_unmet_dependencies(environment, order.python)
-    uv.install(
-        python, _in_full(order), *order.wheels_only, *(f"--reinstall-package={name}" for name in order.addresses)
-    )
+    uv.install(python, order.in_all, *order.wheels_only, *(f"--reinstall-package={name}" for name in order.addresses))
     # uv looks only at what it was asked for, so an older NumPy can leave an installed pandas unable to run.
     asked = broken_before
     while broken := _with_unmet_dependencies(environment, order.python) - asked:
@@ -192,7 +192,7 @@ def install(environment: Path, order: Order, notify: Notify) -> None:
         for name in sorted(broken):
             with contextlib.suppress(InputError):  # If a case needs it, importing it will say what is wrong.
                 wider = replace(order, needs=order.needs | Needs(required=(name,)))
-                uv.install(python, _in_full(wider), *order.wheels_only)
+                uv.install(python, wider.in_all, *order.wheels_only)
                 order = wider
     if problems := unmet(order.needs, versions_of(installed([site_of(environment)]))):
         raise InputError(without_logins(f"In {environment}, {'; '.join(problems.values())}."))
@@ -221,6 +221,19 @@ def _link(source: str | Path, target: str | Path) -> None:
         os.link(source, target)
     except OSError:  # another file system
         shutil.copy2(source, target)
+
+
+def _paths_of(names: Collection[str], packages: Packages) -> set[str]:
+    """These packages' files, and the folders that they share with no other, which would import even if empty."""
+
+    def tops(names: Collection[str]) -> set[str]:
+        located = {
+            (packages[name].distribution, file.partition("/")[0]) for name in names for file in packages[name].files
+        }
+        return {str(distribution.locate_file(top)) for distribution, top in located}
+
+    files = {file for name in names for file in packages[name].files.values()}
+    return files | (tops(names) - tops(packages.keys() - names)) if names else set()
 
 
 def _copy(folders: tuple[Path, ...], target: Path, left_out: set[str]) -> None:

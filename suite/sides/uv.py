@@ -15,7 +15,7 @@ from uv import find_uv_bin
 from suite.sides.needs import Needs, name_of, parse, without_logins
 from suite.worker.errors import InputError
 
-_CHANGING_VERSIONS = ("UV_OVERRIDE", "UV_CONSTRAINT", "UV_EXCLUDE", "UV_PYTHON")
+_CHANGING_VERSIONS = ("UV_OVERRIDE", "UV_CONSTRAINT", "UV_EXCLUDE", "UV_PYTHON", "UV_VENV_SEED")
 _NEVER = "9000-01-01"
 
 

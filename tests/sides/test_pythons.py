@@ -127,6 +127,7 @@ def test_another_python_has_this_environments_libraries_but_not_clfbenchs_own(on
     assert json.loads(subprocess.check_output([side.libraries.python, "-c", script])) == [3, 11]
     assert side.versions["joblib"] == worth_having(RUNNING)["joblib"].version
     assert side.versions.keys().isdisjoint({"clfbench", "clevercsv"})
+    assert not (side.libraries.folders[0] / "clevercsv").exists()
 
 
 def test_bisecting_crosses_releases_from_a_pre_release(scratch):
