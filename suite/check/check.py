@@ -24,8 +24,7 @@ from suite.results.folder import load
 from suite.results.rescoring import with_metric
 from suite.results.shards import Row
 from suite.runner.on_side import SideRunner
-from suite.sides.parsing import parse_sides
-from suite.sides.side import Side, SideSpec
+from suite.sides.side import Side, SideSpec, parse_sides
 from suite.study.metrics import custom_metrics, named_metrics
 from suite.study.plan import open_datasets, sweeps
 from suite.study.spec import Study

@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from suite import git
-from suite.sides import repository, uv
+from suite.sides import uv
 from suite.sides.cache import cached, remove_unused, temporary
 from suite.sides.libraries import Libraries, Notify, Order, libraries_for, worth_having
 from suite.sides.locks import index_settings, read_needs
 from suite.sides.needs import RUNNING, Needs, name_of, of_lines, of_versions, only_pins, parse, without_logins
-from suite.sides.project import COPY, Project
+from suite.sides.project import COPY, Project, copy_files, fingerprint, lend_history, share_ignored_data
 from suite.sides.pythons import Choice, Request, choose, interpreter, version_of
 from suite.sides.side import SUITE, Side, SideSpec
 from suite.sides.verify import holds_libraries, installed, installed_from, own_folders, versions_of
@@ -72,11 +72,11 @@ def _copied(spec: SideSpec) -> Project | None:
     ]
     project = Project(temporary() / COPY, tuple(dict.fromkeys([study, *study.parents, *sources])))
     with _blaming(spec):
-        repository.copy(spec.tree, spec.commit, project.root)
+        copy_files(spec.tree, spec.commit, project.root)
         project.needs(RUNNING)  # so that a damaged file is blamed on its side
     if project.lacks_worker:
         raise InputError(f"The side {spec.label} cannot be measured: {BEFORE_THE_WORKER}. Choose a later commit.")
-    repository.share_ignored_data(spec.tree, project.root)
+    share_ignored_data(spec.tree, project.root)
     return project
 
 
@@ -89,8 +89,8 @@ def _built(spec: SideSpec, project: Project | None, choice: Choice, notify: Noti
         if project.to_build(choice.python):
             notify(f"Building {spec.commit[:10] if spec.commit else 'the working tree'} for Python {choice.python}")
             clean = Project(temporary() / COPY, project.folders)  # A build writes there, and may take data for code.
-            repository.copy(tree, spec.commit, clean.root)
-            repository.lend_history(tree, spec.commit or git.commit_of(tree, "HEAD"), clean.root)
+            copy_files(tree, spec.commit, clean.root)
+            lend_history(tree, spec.commit or git.commit_of(tree, "HEAD"), clean.root)
             clean.build(choice.python, python, target)
 
     def is_secret(target: Path) -> bool:
@@ -99,7 +99,7 @@ def _built(spec: SideSpec, project: Project | None, choice: Choice, notify: Noti
         )
 
     with _blaming(spec):
-        key = tree, project.folders, repository.fingerprint(tree, spec.commit), python
+        key = tree, project.folders, fingerprint(tree, spec.commit), python
         return replace(project, built=cached(key, build, is_secret))
 
 

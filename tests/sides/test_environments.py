@@ -10,7 +10,7 @@ import pytest
 from suite.sides import uv
 from suite.sides.building import build_sides
 from suite.sides.needs import Needs, of_lines
-from suite.sides.side import SideSpec
+from suite.sides.side import SideSpec, parse_sides
 from suite.worker.errors import InputError
 from tests.scratch import CASE, MODELS, define, found, kinds, summary
 
@@ -164,6 +164,34 @@ def test_slower_c_code_is_caught_in_a_flat_project_with_a_stale_editable_install
     [fit] = (row for row in online.table("check.csv") if row["measure"] == "fit_seconds")
     assert fit["verdict"] == "worse"
     assert "native code called by Fast.fit (fastlib)" in fit["why"]
+
+
+@pytest.mark.network
+@pytest.mark.skipif(not shutil.which("cc"), reason="it needs a C compiler")
+def test_a_projects_extension_is_built_for_the_sides_python(online):
+    online.commit(COMPILED)
+    [side] = build_sides([parse_sides("git:main python==3.14", None, online.folder, False)[0]], print)
+    script = "from fastlib import _core; print(_core.__file__)"
+    assert b"_core.cpython-314" in subprocess.check_output(
+        [side.libraries.python, "-c", script], cwd=side.project.built
+    )
+
+
+def test_a_commit_of_clfbench_supplies_its_own_worker_and_cannot_be_a_side_without_one(scratch):
+    scratch.commit({"pyproject.toml": '[project]\nname = "clfbench"', "suite/__init__.py": "", "suite/cli.py": ""})
+    scratch.commit({"suite/worker/child.py": "theirs"})
+    old, new = parse_sides("git:HEAD~1", "git:HEAD", scratch.folder, False)
+    with pytest.raises(InputError, match="from before suite/worker/"):
+        build_sides([old], print)
+    linked = build_sides([new], print)[0].first[0] / "suite"
+    assert {path.name for path in linked.iterdir()} == {
+        "__init__.py",
+        "algorithms.py",
+        "metrics.py",
+        "search.py",
+        "worker",
+    }
+    assert (linked / "worker/child.py").read_text() == "theirs"
 
 
 @pytest.mark.network

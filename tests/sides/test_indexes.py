@@ -11,7 +11,7 @@ from suite.sides import uv
 from suite.sides.building import build_sides
 from suite.sides.locks import read_needs
 from suite.sides.needs import Needs, without_logins
-from suite.sides.parsing import parse_sides
+from suite.sides.side import parse_sides
 from suite.worker.errors import InputError
 from tests.scratch import CASE, MODELS, define, found, summary
 

@@ -9,9 +9,9 @@ import pytest
 
 from suite import git
 from suite.runner.wire import plain
-from suite.sides import repository
+from suite.sides import project
 from suite.sides.locks import read_needs
-from suite.sides.parsing import parse_requirements
+from suite.sides.side import parse_requirements
 from suite.worker.errors import InputError
 
 
@@ -20,7 +20,7 @@ def test_an_export_is_the_whole_commit_and_leaves_the_index_alone(scratch, tmp_p
     scratch.write({"b.py": "2", "c.py": "2"})
     scratch.git("add", "b.py")
     index = (scratch.folder / ".git/index").read_bytes()
-    repository.export(git.top_folder(scratch.folder / "inner"), "main", tmp_path / "export")
+    project.export(git.top_folder(scratch.folder / "inner"), "main", tmp_path / "export")
     assert {path.name: path.read_text() for path in (tmp_path / "export").rglob("*.py")} == {"a.py": "1", "b.py": "1"}
     assert (scratch.folder / ".git/index").read_bytes() == index
 
@@ -32,7 +32,7 @@ def test_a_submodule_is_exported_at_the_commit_that_was_recorded(scratch, tmp_pa
     scratch.commit({})
     scratch.write({"lib/inner/a.py": "2"})
     scratch.git("-C", "lib/inner", "commit", "-q", "-a", "-m", "Later")
-    repository.export(scratch.folder, "main", tmp_path / "export")
+    project.export(scratch.folder, "main", tmp_path / "export")
     assert (tmp_path / "export/lib/inner/a.py").read_text() == "1"
 
 
@@ -73,7 +73,7 @@ def test_the_working_tree_is_copied_without_what_builds_and_runs_left_in_it(scra
     (scratch.folder / "gone.py").unlink()
     left = ["a/core.so", "build/lib/old.py", "env/pyvenv.cfg", "env/x.py", "out/.clfbench", "out/check.csv", "a.log"]
     scratch.write(dict.fromkeys(["a/new.py", *left], ""))
-    assert list(map(str, repository.working_files(scratch.folder))) == [
+    assert list(map(str, project.working_files(scratch.folder))) == [
         ".gitignore",
         "a/new.py",
         "build/tracked.py",
@@ -85,8 +85,8 @@ def test_a_copy_can_tell_its_version_from_the_repositorys_tags(scratch, tmp_path
     scratch.commit({"a.py": "1"})
     scratch.git("tag", "-a", "-m", "One", "v1.0")
     commit = scratch.commit({"a.py": "2"})
-    repository.export(scratch.folder, commit, tmp_path / "export")
-    repository.lend_history(scratch.folder, commit, tmp_path / "export")
+    project.export(scratch.folder, commit, tmp_path / "export")
+    project.lend_history(scratch.folder, commit, tmp_path / "export")
     assert scratch.git("-C", tmp_path / "export", "describe", "--dirty") == scratch.git("describe")
 
 

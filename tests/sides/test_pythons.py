@@ -11,8 +11,8 @@ from suite.sides import pythons
 from suite.sides.building import build_sides
 from suite.sides.libraries import Order, worth_having
 from suite.sides.needs import RUNNING, of_lines
-from suite.sides.parsing import parse_sides
 from suite.sides.pythons import Request, choose
+from suite.sides.side import parse_sides
 from suite.worker.errors import InputError
 from tests.scratch import CASE, MODELS, define, found, kinds, summary
 

@@ -12,8 +12,7 @@ lazy from sklearn.utils import all_estimators
 from suite import git
 from suite.check.starting import runner_on
 from suite.sides.building import build_sides
-from suite.sides.parsing import HERE
-from suite.sides.side import SideSpec
+from suite.sides.side import HERE, SideSpec
 from suite.study.load import load_study
 from suite.study.plan import open_datasets
 from suite.worker.errors import InputError

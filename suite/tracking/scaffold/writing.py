@@ -11,9 +11,9 @@ from suite.report.text import shortened
 from suite.sides.libraries import Order, libraries_for, own_libraries, worth_having
 from suite.sides.locks import index_settings
 from suite.sides.needs import RUNNING, Needs
-from suite.sides.parsing import HERE
 from suite.sides.project import Project
 from suite.sides.pythons import Request, interpreter, order_for
+from suite.sides.side import HERE
 from suite.sides.verify import installed
 from suite.tracking.scaffold import classifiers
 from suite.tracking.scaffold.layout import benchmarks_folder
