@@ -183,17 +183,14 @@ def install(environment: Path, order: Order, notify: Notify) -> None:
     sources = {name for name, url in order.addresses.items() if ".whl" not in url}
     if built := sorted(order.from_source | sources):
         notify(f"Building {', '.join(built)} from source, since there is no wheel")
-    python, broken_before = environment / "bin" / "python", _with_unmet_dependencies(environment, order.python)
+    python, tried = environment / "bin" / "python", _with_unmet_dependencies(environment, order.python)
     uv.install(python, order.in_all, *order.wheels_only, *(f"--reinstall-package={name}" for name in order.addresses))
     # uv looks only at what it was asked for, so an older NumPy can leave an installed pandas unable to run.
-    asked = broken_before
-    while broken := _with_unmet_dependencies(environment, order.python) - asked:
-        asked = asked | broken
-        for name in sorted(broken):
-            with contextlib.suppress(InputError):  # If a case needs it, importing it will say what is wrong.
-                wider = replace(order, needs=order.needs | Needs(required=(name,)))
-                uv.install(python, wider.in_all, *order.wheels_only)
-                order = wider
+    while broken := _with_unmet_dependencies(environment, order.python) - tried:
+        tried |= broken
+        # If one cannot be mended and a case needs it, importing it will say what is wrong.
+        order = _granted(order, [Needs(required=(name,)) for name in sorted(broken)])
+        uv.install(python, order.in_all, *order.wheels_only)
     if problems := unmet(order.needs, versions_of(installed([site_of(environment)]))):
         raise InputError(without_logins(f"In {environment}, {'; '.join(problems.values())}."))
 
