@@ -17,7 +17,6 @@ import pandas as pd
 import pytest
 from nbclient import NotebookClient
 from sklearn.metrics import cohen_kappa_score
-from suite.report.charts import rankings as ranking_charts
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -25,6 +24,7 @@ import suite
 from suite.analysis.answers import analyse
 from suite.cli.commands import app
 from suite.datasets import generators
+from suite.report.charts import rankings as ranking_charts
 from suite.results.schema import COLUMNS
 from suite.study.load import load_study
 from suite.study.plan import make_plan
@@ -146,7 +146,7 @@ def test_the_guide_to_a_paper():
 
 
 def test_the_notebook_guide_in_a_real_kernel():
-    always_draw_the_bar = "import suite.runner.progress_bar as bar; bar.BAR_SECONDS = 0"
+    always_draw_the_bar = "import suite.runner.progress as bar; bar.BAR_SECONDS = 0"
     cells = [always_draw_the_bar, *(text for language, text in blocks(GUIDES / "notebook.md") if language == "python")]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(text) for text in cells])
     NotebookClient(notebook, kernel_name="python3", timeout=300).execute()
