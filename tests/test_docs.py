@@ -27,7 +27,7 @@ from suite.datasets import generators
 from suite.report.charts import rankings as ranking_charts
 from suite.results.schema import COLUMNS
 from suite.study.load import load_study
-from suite.study.plan import make_plan
+from suite.study.plan import open_study
 from suite.study.spec import AlgorithmSpec, Sweep
 from suite.worker import metrics
 
@@ -97,7 +97,7 @@ def test_python_examples_run(code, capsys):
 def test_study_examples_plan(text):
     whole = tomllib.loads(text).keys() & {"datasets", "extends"}
     Path("example.toml").write_text(text if whole else f'datasets = ["wine"]\n{text}')
-    assert make_plan(load_study("example.toml")).trials
+    assert open_study(load_study("example.toml")).trials
 
 
 @pytest.mark.parametrize("line", sorted(set(commands_on(*REFERENCE))))
@@ -163,7 +163,7 @@ def test_the_notebook_guide_in_a_real_kernel():
 def test_the_upgrade_guides_study_plans_and_its_command_parses():
     for _, text in blocks(GUIDES / "upgrade.md"):
         save_if_named(text)
-    assert {trial.algorithm for trial in make_plan(load_study("clfbench.toml")).trials} == {"boosted", "logistic"}
+    assert {trial.algorithm for trial in open_study(load_study("clfbench.toml")).trials} == {"boosted", "logistic"}
     [line] = commands_on(GUIDES / "upgrade.md")
     name, *arguments = shlex.split(line)
     assert get_command(app).commands[name].make_context(name, arguments).args == []

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -12,33 +11,23 @@ from suite.check.bisect.locating import bisect
 from suite.check.bisect.steps import require_steps
 from suite.check.causes import explained
 from suite.check.ingredients import dated, ingredients, not_followed, unused
-from suite.check.live import own_algorithms, start_sides
 from suite.check.sampling import compare_costs
-from suite.check.scoring import compare_scores
-from suite.check.starting import runner_on, study_on
+from suite.check.scores import compare_scores
+from suite.check.starting import own_algorithms, runner_on, start_sides, study_on
 from suite.check.timing import Timer, together
 from suite.check.verdicts import CheckResult, worst_first
-from suite.results.baseline import Baseline, baseline_of, read_baseline, rows_of, rows_of_baseline
+from suite.results.baseline import read_baseline
 from suite.results.custom_metric import CustomMetric
 from suite.results.folder import load
 from suite.results.rescoring import with_metric
-from suite.results.shards import Row
+from suite.results.schema import Case, Row, Run, RunFacts
 from suite.runner.on_side import SideRunner
 from suite.sides.side import Side, SideSpec, parse_sides
-from suite.study.metrics import custom_metrics, named_metrics
+from suite.study.metrics import custom_metrics
 from suite.study.plan import open_datasets, sweeps
 from suite.study.spec import Study
 from suite.worker.algorithms.catalogue import ALGORITHMS
 from suite.worker.errors import InputError, unknown
-
-
-@dataclass(frozen=True)
-class _Scored:
-    """A side's scores, whether they were stored or have just been measured."""
-
-    label: str
-    baseline: Baseline
-    rows: list[Row]
 
 
 def check(
@@ -53,14 +42,15 @@ def check(
 ) -> CheckResult:
     """Compares the head with the base. Both are written as for --base and --head; the head defaults to this folder."""
     _require_known_algorithms(study)
-    own, named, custom = own_algorithms(study), named_metrics(study), custom_metrics(study)
-    scored: dict[str, _Scored] = {}
+    own, custom = own_algorithms(study), custom_metrics(study)
+    runs: dict[str, Run] = {}
+    labels: dict[str, str] = {}
     specs: dict[str, SideSpec] = {}
     for role, asked in zip(("base", "head"), parse_sides(base, head, Path(study.folder), bool(own)), strict=True):
         if isinstance(asked, Path):
-            scored[role] = _stored(asked, named, custom)
+            runs[role], labels[role] = _stored(asked, custom), str(asked)
         else:
-            specs[role] = asked
+            specs[role], labels[role] = asked, asked.label
     if bisecting:
         require_steps(list(specs.values()))
 
@@ -68,10 +58,10 @@ def check(
         live = start_sides(list(specs.values()), study, partial(_runners_on, study), stack, notify) if specs else []
         if live:
             notify(f"Scoring {len(live[-1].plan.trials)} fits a side")
-        scored.update(zip(specs, together(_measured, live, live), strict=True))
-        old, new = scored["base"], scored["head"]
-        _require_same_data(old.baseline, new.baseline)
-        verdicts = compare_scores(old.rows, new.rows, study, custom)
+        runs.update(zip(specs, together(SideRunner.rows, live, live), strict=True))
+        old, new = runs["base"].records(), runs["head"].records()
+        _require_same_data(runs["base"].facts, runs["head"].facts, old, new)
+        verdicts = compare_scores(old, new, study, custom)
         if len(live) == 2:
             timer = Timer(live[0], live[1])
             if not scores_only:
@@ -88,17 +78,17 @@ def check(
         untimed = "a side is stored"
     return CheckResult(
         study.name,
-        old.label,
-        new.label,
+        labels["base"],
+        labels["head"],
         worst_first(verdicts),
         strict,
         untimed,
-        never_ran=_never_ran(own, [*new.rows, *old.rows], live),
+        never_ran=_never_ran(own, [*new, *old], live),
         unused=unused(live),
         not_followed=not_followed(live),
         dated=dated(dict(zip(specs, live, strict=True))),
-        ingredients=ingredients(old.baseline.versions, new.baseline.versions, live),
-        rows={"base": old.rows, "head": new.rows},
+        ingredients=ingredients(runs["base"].facts.versions, runs["head"].facts.versions, live),
+        rows={"base": old, "head": new},
     )
 
 
@@ -108,22 +98,16 @@ def _runners_on(study: Study, sides: list[Side]) -> list[SideRunner]:
     return [runner_on(side, study, datasets, workers) for side in sides]
 
 
-def _measured(runner: SideRunner) -> _Scored:
-    run = runner.rows()
-    return _Scored(runner.side.label, baseline_of(run), rows_of(run))
-
-
-def _stored(path: Path, named: list[str], custom: dict[str, CustomMetric]) -> _Scored:
+def _stored(path: Path, custom: dict[str, CustomMetric]) -> Run:
     """A baseline file or a run's folder. A run's predictions are scored by the metrics as they are defined now."""
     if not path.is_dir():
-        baseline = read_baseline(path)
-        return _Scored(str(path), baseline, rows_of_baseline(baseline, named))
+        return read_baseline(path)
     run = load(path)
     if run.facts.partial:
         raise InputError(f"{path} is a partial run, so it cannot be a side. Finish it first.")
     for name, metric in custom.items():
         run = with_metric(run, name, metric)
-    return _Scored(str(path), baseline_of(run), rows_of(run))
+    return run
 
 
 def _require_known_algorithms(study: Study) -> None:
@@ -147,12 +131,12 @@ def _never_ran(own: list[str], rows: list[Row], live: list[SideRunner]) -> dict[
     return {name: reasons[name] for name in own if name in reasons and name not in ran}
 
 
-def _require_same_data(base: Baseline, head: Baseline) -> None:
+def _require_same_data(base: RunFacts, head: RunFacts, old: list[Row], new: list[Row]) -> None:
     def refuse(what: str) -> InputError:
         return InputError(f"The two sides cannot be compared: their data differ ({what}). Run both on one study.")
 
-    for name in sorted(base.checksums.keys() & head.checksums.keys()):
-        if base.checksums[name] != head.checksums[name]:
+    for name in sorted(base.datasets.keys() & head.datasets.keys()):
+        if base.datasets[name].checksum != head.datasets[name].checksum:
             raise refuse(f"the checksum of {name}")
     for name in sorted(base.metrics.keys() & head.metrics.keys()):
         if base.metrics[name].digest != head.metrics[name].digest:
@@ -165,7 +149,7 @@ def _require_same_data(base: Baseline, head: Baseline) -> None:
         for key in before.keys() & after.keys():
             if before[key] != after[key]:
                 raise refuse(f"{key} is {before[key]} and {after[key]}")
-    labels = {(entry.case, entry.split): entry.labels for entry in base.entries if entry.labels}
-    for entry in head.entries:
-        if entry.labels and labels.get((entry.case, entry.split), entry.labels) != entry.labels:
-            raise refuse(f"the test rows of {entry.dataset}")
+    labels = {(Case.of(row), row["split"]): row["labels_digest"] for row in old}
+    for row in new:
+        if len({labels.get((Case.of(row), row["split"]), ""), row["labels_digest"]} - {""}) > 1:
+            raise refuse(f"the test rows of {row['dataset']}")

@@ -1,10 +1,9 @@
 """A verdict on one measure of one case, and what a whole check came to."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from suite.check.intervals import Pair
-from suite.results.schema import Case
-from suite.results.shards import Row
+from suite.results.schema import Case, Row
 
 KINDS = ["broken", "missing", "worse", "inconclusive", "failing", "fixed", "new", "skipped", "better", "same"]
 """Worst first. `failing` and `skipped` mean on both sides. A cost that neither side could measure is `skipped`."""
@@ -14,6 +13,15 @@ UNPROVEN = {"inconclusive", "failing", "fixed"}
 COSTS = ["fit_seconds", "predict_seconds", "latency_seconds", "memory_bytes", "predict_memory_bytes"]
 STATUS = "status"
 """The measure of a verdict on splits that have no scores to compare."""
+
+
+class Pair(NamedTuple):
+    """One measurement of a cost on each side."""
+
+    base: float
+    head: float
+    parents: int
+    """Numbers the two interpreters that they were forked from. Pairs with the same parents share any bias of those."""
 
 
 @dataclass(frozen=True)

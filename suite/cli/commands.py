@@ -26,7 +26,10 @@ lazy from suite.worker.algorithms.catalogue import ALGORITHMS
 lazy from suite.worker.metrics import METRICS
 
 STUDY_HELP = "A TOML file or a built-in study's name. Without one, ./clfbench.toml, else"
-SIDE_HELP = "git:REF, requirements, a requirements or lock file, python:PATH, a run's folder or a baseline."
+SIDE_HELP = (
+    "git:REF, requirements (python==3.11 too), both in one text, a requirements or lock file, python:PATH, "
+    "a run's folder or a baseline."
+)
 
 
 def option(metavar: str, text: str, **more: Any) -> Any:
@@ -169,7 +172,7 @@ def check(
 
 @app.command()
 def init(
-    source: Annotated[Text, option("WHEEL|URL", "Where to install clfbench from (where this copy came from).")] = None,
+    source: Annotated[Text, option("WHEEL|URL", "Where the workflow gets clfbench (as this copy came).")] = None,
 ) -> None:
     """Set up asv, pytest-benchmark and the check in this repository. Nothing is overwritten."""
     terminal.say(*writing.init(Path.cwd(), source, terminal.note))

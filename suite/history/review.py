@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from suite.analysis.series import COMMITS, Series, series_of
-from suite.check.intervals import least_cost
-from suite.check.rows import compare_rows, judge_score
+from suite.check.sampling import least_cost
+from suite.check.scores import compare_rows, judge_score
 from suite.check.verdicts import STATUS, Verdict
 from suite.history import trends
 from suite.results.schema import CALL_TIMES, CASE, MAIN, Case, MetricFacts, Row, Run
-from suite.study.tolerances import Tolerances
+from suite.study.spec import Tolerances
 from suite.worker.metrics import METRICS, column_of
 
 TRACKED_COSTS = [*CALL_TIMES, "search_seconds", "memory_bytes"]

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from suite.results.schema import ARRAYS, COLUMNS, HISTORY, DatasetFacts, MetricFacts
+from suite.results.schema import ARRAYS, COLUMNS, DIGESTS, HISTORY, DatasetFacts, MetricFacts
 from suite.results.scores import answers_of
 from suite.worker.errors import InputError
 from suite.worker.metrics import ALIASES, Metric
 from suite.worker.scorers import MetricSpec, Scorer, keys_of, metric_named
 from suite.worker.scorers import require_known as require_known
 
-TAKEN = {*COLUMNS, *HISTORY, *ARRAYS, *ALIASES, "digest", "measured", "unrecorded", "value"}
+TAKEN = {*COLUMNS, *HISTORY, *ARRAYS, *DIGESTS, *ALIASES, "measured", "value"}
 """The names that rows use already."""
 MADE_UP_ROWS_PER_CLASS = 4
 LIBRARIES = {"sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names} - {"__main__"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # or making a dataclass would import pandas
 
+import hashlib
 import math
 import signal
 from collections.abc import Mapping
@@ -58,7 +59,7 @@ COLUMNS: dict[str, type] = {
 
 
 type Row = dict[str, Any]
-"""One trial's result, by the names of COLUMNS and of the study's own metrics. What is unknown is absent or NaN."""
+"""One trial's result, by the names of COLUMNS and of the study's own metrics."""
 type Arrays = Mapping[str, np.ndarray]
 """One row's arrays, by the names of ARRAYS."""
 
@@ -84,7 +85,6 @@ TRIAL = [*CASE, "split"]
 CALL_TIMES = ("fit_seconds", "predict_seconds")
 FAILURES = ("failed", "timeout")
 SPLITTING = ["seed", "test_size", "repeats"]
-"""The keys of a study that decide which rows a numbered split holds."""
 
 HISTORY: dict[str, type] = {
     "commit": str,
@@ -96,6 +96,9 @@ HISTORY: dict[str, type] = {
     "unmeasured": str,  # the columns that asv did not measure at this commit, with spaces between them
 }
 """The columns that only rows from asv have."""
+
+DIGESTS: dict[str, type] = {"labels_digest": str, "predicted_digest": str}
+"""The columns by which rows are compared where their arrays are not stored, as in a baseline."""
 
 OTHERS: dict[str, type] = {"benchmark": str, "params": str, "unit": str, "value": float, "status": str, "machine": str}
 """The columns that hold the numbers of a user's own asv benchmarks."""
@@ -238,6 +241,12 @@ class RunFacts(Struct, kw_only=True):
         """The study's keys, with those that a part overrides."""
         return self.study | self.study.get("part", {}).get(part, {})
 
+    @property
+    def splitting(self) -> dict[str, dict[str, object]]:
+        """By part, the keys of the study that decide which rows a numbered split holds."""
+        parts = {name: self.settings(name) for name in [MAIN, *self.study.get("part", {})]}
+        return {name: {key: part[key] for key in SPLITTING if key in part} for name, part in parts.items()}
+
     def identity(self, metric: str) -> str:
         """A metric's name, with the digest that tells one definition of a user's own from another."""
         return f"{metric} {self.metric(metric).digest}".strip()
@@ -258,6 +267,19 @@ class Run:
     """By a row's `key`."""
     others: pd.DataFrame | None = None
     """From asv or pytest-benchmark, the benchmarks that fill no column of `rows`."""
+
+    def records(self) -> list[Row]:
+        """The rows, each with its arrays and the DIGESTS."""
+        rows: list[Row] = self.rows.to_dict("records")
+        for row in rows:
+            row |= self.arrays.get(row["key"], {})
+            for column in DIGESTS:
+                row.setdefault(column, _digest(row.get(column.removesuffix("_digest"))))
+        return rows
+
+
+def _digest(classes: np.ndarray | None) -> str:
+    return "" if classes is None else hashlib.sha256(np.asarray(classes, dtype="<i8").tobytes()).hexdigest()[:12]
 
 
 def frame(rows: list[Row], columns: Mapping[str, type] = COLUMNS) -> pd.DataFrame:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from suite.results.schema import DatasetFacts, RunFacts
-from suite.results.shards import Arrays, Row
+from suite.results.schema import Arrays, DatasetFacts, Row, RunFacts
 from suite.worker.errors import InputError
 from suite.worker.metrics import METRICS, Answers, Metric, attempt, tally
 

@@ -13,8 +13,7 @@ from joblib import cpu_count
 from suite.analysis import race as rules
 from suite.analysis.cases import BASELINE, Part
 from suite.analysis.ranking import preferred_metric
-from suite.results.schema import PENDING, Run, RunFacts, frame
-from suite.results.shards import Arrays, Row
+from suite.results.schema import PENDING, Arrays, Row, Run, RunFacts, frame
 from suite.runner.queue import Batch, Record
 from suite.study.plan import Plan, sweeps
 from suite.study.trial import Trial

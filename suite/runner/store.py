@@ -8,7 +8,7 @@ from time import monotonic
 from suite.results import folder as stored
 from suite.results import shards
 from suite.results.files import OutputFolder, locked
-from suite.results.schema import PENDING, Run, RunFacts, frame
+from suite.results.schema import PENDING, Arrays, Row, Run, RunFacts, frame
 from suite.results.scores import same_metrics
 from suite.worker.errors import InputError
 
@@ -20,13 +20,13 @@ class Store:
     """Holds a run in memory only."""
 
     def __init__(self) -> None:
-        self.saved: dict[str, shards.Row] = {}
+        self.saved: dict[str, Row] = {}
         """The rows that earlier runs left, by key."""
-        self.arrays: Mapping[str, shards.Arrays] = {}
+        self.arrays: Mapping[str, Arrays] = {}
         """The predictions of the saved rows, by key."""
         self._finished: list[shards.Finished] = []
 
-    def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
+    def begin(self, rows: list[Row], facts: RunFacts) -> None:
         pass
 
     def add(self, finished: shards.Finished) -> None:
@@ -35,7 +35,7 @@ class Store:
     def tick(self) -> None:
         pass
 
-    def end(self, rows: list[shards.Row], facts: RunFacts) -> Run:
+    def end(self, rows: list[Row], facts: RunFacts) -> Run:
         return Run(frame(rows, facts.columns), facts, {row["key"]: arrays for row, arrays in self._finished if arrays})
 
 
@@ -50,7 +50,7 @@ class FolderStore(Store):
         measured = {key for key, row in self.saved.items() if row.get("status") == "ok"}
         self.arrays = shards.StoredArrays(self._folder, measured)
 
-    def begin(self, rows: list[shards.Row], facts: RunFacts) -> None:
+    def begin(self, rows: list[Row], facts: RunFacts) -> None:
         earlier_rows = self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})
         pending = [row for row in rows if row.get("reason") == PENDING]
         if pending or earlier_rows != len(rows) or not same_metrics(stored.read_facts(self._folder), facts):
@@ -65,7 +65,7 @@ class FolderStore(Store):
         if monotonic() - self._written > SAVE_SECONDS:
             self._flush()
 
-    def end(self, rows: list[shards.Row], facts: RunFacts) -> Run:
+    def end(self, rows: list[Row], facts: RunFacts) -> Run:
         self._flush()
         stored.save(self._output, rows, facts)
         return stored.as_run(self._folder, rows, facts)

@@ -81,12 +81,8 @@ def open_study(study: Study) -> Plan:
     return make_plan(study, open_datasets(study), metrics)
 
 
-def make_plan(
-    study: Study, datasets: dict[str, Dataset] | None = None, metrics: dict[str, CustomMetric] | None = None
-) -> Plan:
-    """The trials of a study on datasets that are open. Nothing is imported, read or fitted."""
-    if datasets is None or metrics is None:
-        return open_study(study)
+def make_plan(study: Study, datasets: dict[str, Dataset], metrics: dict[str, CustomMetric]) -> Plan:
+    """The trials of a study on datasets that are open. It reads no file and fits nothing."""
     parts = sweeps(study)
     algorithms = {part: _recipes(sweep, study) for part, sweep in parts.items()}
     chosen = {part: {name: datasets[name] for name in dataset_names(sweep, study)} for part, sweep in parts.items()}

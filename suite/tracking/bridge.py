@@ -14,7 +14,7 @@ from sklearn import config_context
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
-from suite.check.rows import compare_rows
+from suite.check.scores import compare_rows
 from suite.check.verdicts import REGRESSIONS, Verdict
 from suite.results import tracked
 from suite.results.pytest_benchmark import SECTION
@@ -153,7 +153,7 @@ def _worse_scores(item: pytest.Item, info: dict[str, Any]) -> list[str]:
 
     def row(found: dict[str, Any]) -> dict[str, Any]:
         case = tracked.identity(info["method"], [info[axis] for axis in tracked.AXES])
-        return tracked.finished(case | {name: found[name] for name in found.keys() & {*METRICS, *metrics}})
+        return tracked.finished(case | {name: found.get(name, math.nan) for name in [*METRICS, *metrics]})
 
     verdicts = []
     for saved in session.compared_mapping.values():

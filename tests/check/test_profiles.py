@@ -1,8 +1,6 @@
 """Naming the function behind added time, from profiles written by hand."""
 
-from suite.check.causes import added_seconds
-from suite.check.causes import culprits
-from suite.check.causes import in_words
+from suite.check.causes import added_seconds, culprits, in_words
 from suite.worker.turns import Function
 
 

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_ind
 
-from suite.check.intervals import Pair, judge, trimmed_interval
-from suite.check.sampling import LOOKS, PairResult, compare_costs
-from suite.check.verdicts import CheckResult
+from suite.check.sampling import LOOKS, PairResult, compare_costs, judge, trimmed_interval
+from suite.check.verdicts import CheckResult, Pair
 from suite.report.check.summary import headline
 from suite.results.schema import Case
-from suite.study.tolerances import Overrides, Tolerances
+from suite.study.spec import Overrides, Tolerances
 
 
 class Machine:

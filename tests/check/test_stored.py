@@ -12,7 +12,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from suite.check.check import check as compare_sides
-from suite.check.rows import compare_rows
+from suite.check.scores import compare_rows
 from suite.report.check import files as check_files
 from suite.report.check import summary as check_summary
 from suite.results.baseline import read_baseline, write_baseline
@@ -21,7 +21,7 @@ from suite.results.schema import CASE
 from suite.runner.sweep import sweep
 from suite.study.load import load_study
 from suite.study.plan import open_study
-from suite.study.tolerances import Tolerances
+from suite.study.spec import Tolerances
 from suite.worker.errors import InputError
 
 STUDY = {"algorithms": ["knn", "lda"], "datasets": ["wine"], "splits": 2}

@@ -10,7 +10,7 @@ import pytest
 import suite
 from suite.report import write_report
 from suite.results import shards
-from suite.results.baseline import baseline_of, read_baseline
+from suite.results.baseline import read_baseline, write_baseline
 from suite.results.files import csv_bytes, unprotected
 from suite.worker.errors import InputError
 
@@ -31,11 +31,10 @@ def test_format_1_opens_whole(tmp_path):
     for row in run.rows.query("status == 'ok'").itertuples():
         arrays = run.arrays[row.key]
         assert np.mean(arrays["labels"] == arrays["predicted"]) == row.accuracy
-    stored, renewed = read_baseline(FORMAT_1 / "baseline.json").entries, baseline_of(run).entries
-    metrics_then = {name for entry in stored for name in entry.scores}
-    for entry in renewed:
-        entry.scores = {name: score for name, score in entry.scores.items() if name in metrics_then}
-    assert stored == renewed
+    write_baseline(run, tmp_path / "renewed.json")
+    stored, renewed = (read_baseline(path).rows for path in (FORMAT_1 / "baseline.json", tmp_path / "renewed.json"))
+    assert set(renewed) - set(stored) == {"mcc", "average_precision"} and stored["accuracy"].notna().sum() == 10
+    pd.testing.assert_frame_equal(stored, renewed[stored.columns])
     assert "knn" in write_report(run, tmp_path).read_text("utf-8").lower()
 
 

@@ -13,8 +13,7 @@ from packaging.requirements import Requirement
 
 from suite.sides import uv
 from suite.tracking.scaffold.classifiers import candidates
-from suite.tracking.scaffold.source import origin, requirement
-from suite.tracking.scaffold.writing import WORKFLOW, init
+from suite.tracking.scaffold.writing import WORKFLOW, init, origin, requirement
 from suite.worker.errors import InputError
 
 URL = "git+https://example.org/team/clfbench.git@v1"

@@ -4,15 +4,12 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from suite.check.live import start_sides
 from suite.check.sampling import compare_costs
-from suite.check.scoring import compare_scores
-from suite.check.starting import runner_on
+from suite.check.scores import compare_scores
+from suite.check.starting import runner_on, start_sides
 from suite.check.timing import Timer, together
 from suite.check.verdicts import COSTS, Verdict
-from suite.results.baseline import rows_of
-from suite.results.schema import Case
-from suite.results.shards import Row
+from suite.results.schema import Case, Row
 from suite.runner.on_side import SideRunner
 from suite.sides.side import Side, SideSpec
 from suite.study.spec import Study
@@ -70,7 +67,7 @@ class StepSides:
     def scores(self, base: SideRunner, head: SideRunner, cases: set[Case]) -> dict[Key, Verdict]:
         def rows(runner: SideRunner) -> list[Row]:
             if new := {case for case in cases if (runner, case) not in self._rows}:
-                found = rows_of(runner.rows(lambda trial: trial.case in new))
+                found = runner.rows(lambda trial: trial.case in new).records()
                 for case in new:
                     self._rows[runner, case] = [row for row in found if Case.of(row) == case]
             return [row for case in cases for row in self._rows[runner, case]]

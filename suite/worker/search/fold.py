@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 
 from suite.worker.search.families import CandidateStep, Family
-from suite.worker.search.scoring import KnownScorer
+from suite.worker.search.scorer import KnownScorer
 from suite.worker.search.sharing import Data, Params, Request
 
 

@@ -21,7 +21,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from suite.worker.errors import InputError
 from suite.worker.search.families import CandidateStep, Family, find_families
 from suite.worker.search.fold import FoldResult, Problem, evaluate
-from suite.worker.search.scoring import KnownScorer, known_scorer
+from suite.worker.search.scorer import KnownScorer, known_scorer
 from suite.worker.search.sharing import Data, Params
 
 ROUNDING = 1e-12

@@ -10,9 +10,10 @@ import numpy as np
 
 from suite.check.verdicts import STATUS, Verdict
 from suite.results.baseline import DECIMALS
-from suite.results.schema import FAILURES, Case, MetricFacts, was_killed
-from suite.results.shards import Row
-from suite.study.tolerances import Tolerances
+from suite.results.custom_metric import CustomMetric
+from suite.results.schema import FAILURES, Case, MetricFacts, Row, was_killed
+from suite.study.plan import sweeps
+from suite.study.spec import Study, Tolerances
 from suite.worker.metrics import METRICS
 
 LARGEST_LOSS = -math.log(np.finfo(float).eps)
@@ -33,7 +34,8 @@ def compare_rows(
 ) -> list[Verdict]:
     """Verdicts for every case of either side.
 
-    A row holds its case, split, status and scores. It may also hold its predictions, as `rows_of` gives them.
+    A row holds its case, split, status and scores: NaN for one that a model does not give, and absent for one that was
+    not recorded. It may also hold its predictions, as `Run.records` gives them.
     `metrics` names the metric that each part ranks by. Every metric in `custom` is judged too.
     """
     before, after = _by_case(base), _by_case(head)
@@ -167,7 +169,7 @@ def _compare_metric(
             yield Verdict(case, metric, "new", head=new, note="the base does not have this score")
         return
     old = _mean(base, on_base, metric)
-    if any(metric in head[number].get("unrecorded", ()) for number in on_base):
+    if any(metric not in head[number] for number in on_base):
         yield Verdict(case, metric, "inconclusive", old, note="the head was stored without this score")
     elif on_base - on_head:
         yield Verdict(case, metric, "missing", old, note="the head does not give this score")
@@ -181,7 +183,7 @@ def _changed_predictions(base: Splits, head: Splits, shared: set[int]) -> tuple[
     if all("predicted" in row for pair in pairs for row in pair):
         changed = sum(int((old["predicted"] != new["predicted"]).sum()) for old, new in pairs)
         return changed, sum(len(old["predicted"]) for old, _ in pairs)
-    if all(old.get("digest") == new.get("digest") for old, new in pairs):
+    if all(old.get("predicted_digest") == new.get("predicted_digest") for old, new in pairs):
         return 0, None
     return None, None
 
@@ -197,3 +199,8 @@ def _moved_probabilities(base: Splits, head: Splits, shared: set[int]) -> float 
         return largest if largest > ROUNDING else 0
     rounding = 2 * 10**-DECIMALS
     return math.nan if any(abs(old["cross_entropy"] - new["cross_entropy"]) > rounding for old, new in pairs) else 0
+
+
+def compare_scores(base: list[Row], head: list[Row], study: Study, custom: Mapping[str, CustomMetric]) -> list[Verdict]:
+    ranking = {name: part.measured_by for name, part in sweeps(study).items()}
+    return compare_rows(base, head, study.check, ranking, {name: metric.facts for name, metric in custom.items()})
