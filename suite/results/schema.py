@@ -118,8 +118,9 @@ ARRAYS = {
     "boundary": "predicted classes on a grid over the range of `points`, indexed [second feature, first feature]",
 }
 
-Scheme = Literal["draws", "folds", "holdout", "fixed", "time"]
-"""How splits differ: fresh draws, (repeated) folds, random holdouts, one test set with new seeds, or later rows."""
+Scheme = Literal["draws", "folds", "holdout", "fixed", "time", "blocks"]
+"""How splits differ: fresh draws, (repeated) folds, random holdouts, one test set with new seeds, later rows, or
+contiguous blocks of each class."""
 
 
 class Distribution(Struct):
@@ -128,6 +129,16 @@ class Distribution(Struct):
     counts: list[list[int]]
     edges: list[float] = []
     categories: list[str] = []
+
+
+class Reading(Struct, kw_only=True):
+    """One of the two ways in which a doubtful table is read."""
+
+    kind: Literal["plain", "guarded"]
+    condition: str
+    """When its scores hold, in the user's words, as in "for later rows". It completes "logistic scores 0.84 ..."."""
+    options: str
+    """The command-line options that give this reading alone, as in "--group patient"."""
 
 
 class DatasetFacts(Struct, kw_only=True):
@@ -154,6 +165,8 @@ class DatasetFacts(Struct, kw_only=True):
     dependence: str = ""
     """What was measured about rows that depend on each other, which explains a split that nobody asked for."""
     credit: str = ""
+    reading: Reading | None = None
+    """Which reading this is, where the table has two."""
 
     @property
     def average(self) -> Average:
