@@ -47,6 +47,10 @@ class Dataset(Protocol):
     def only_raw(self) -> str:
         """Why its rows cannot be prepared, if they cannot."""
 
+    @property
+    def other(self) -> Dataset | None:
+        """The second reading of a table whose scores depend on how it is read. This one leads."""
+
     def scheme(self, design: Design) -> Scheme: ...
 
     def count(self, design: Design) -> int:

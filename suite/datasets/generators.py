@@ -70,6 +70,7 @@ class Generated:
     dev_rows: int | None = None
 
     only_raw = ""
+    other = None
 
     @cached_property
     def facts(self) -> DatasetFacts:

@@ -89,6 +89,7 @@ class StoredDataset:
     only_raw: str
     outliers: float | None
     file: TemporaryTable
+    other: StoredDataset | None
 
     def scheme(self, design: Design) -> Scheme:
         return self.file.load().scheme(design)
@@ -107,7 +108,10 @@ class StoredDataset:
 
 
 def store(table: Dataset, outliers: float | None) -> StoredDataset:
-    return StoredDataset(table.facts, table.only_raw, outliers, TemporaryTable(pickle.dumps(table, protocol=5)))
+    """Each reading gets a file of its own."""
+    alone = pickle.dumps(replace(table, other=None), protocol=5)  # type: ignore[type-var]
+    other = table.other and store(table.other, outliers)
+    return StoredDataset(table.facts, table.only_raw, outliers, TemporaryTable(alone), other)
 
 
 def loaded(dataset: Dataset) -> Dataset:
@@ -116,8 +120,8 @@ def loaded(dataset: Dataset) -> Dataset:
 
 def for_other_machines(datasets: Mapping[str, Dataset]) -> dict[str, Dataset]:
     """The datasets in a form whose pickle needs none of this machine's files."""
-    sent = dict(datasets)
-    for name, each in datasets.items():
-        if isinstance(each, StoredDataset):
-            sent[name] = replace(each, file=_TravellingTable(each.file.path))
-    return sent
+    return {name: _travelling(each) if isinstance(each, StoredDataset) else each for name, each in datasets.items()}
+
+
+def _travelling(table: StoredDataset) -> StoredDataset:
+    return replace(table, file=_TravellingTable(table.file.path), other=table.other and _travelling(table.other))

@@ -39,6 +39,7 @@ class TableDataset:
     """Training rows more than this many interquartile ranges outside the quartiles are left out."""
     only_raw: str = ""
     """Why its rows cannot be prepared, if they cannot."""
+    other: TableDataset | None = None
     _folds: dict[Design, list[Fold]] = field(default_factory=dict)
 
     @property
@@ -48,7 +49,8 @@ class TableDataset:
         arrays = [self.matrix.values, self.positions, strata.labels, *strata.groupings]
         arrays += [*fold for fold in self.division.own_folds or []]
         arrays += [*(text["counts"], text["words"]) for text in self.matrix.texts.values()]
-        return sum(array.nbytes for array in arrays) + (0 if self.raw is None else 8 * self.raw.size)
+        own = sum(array.nbytes for array in arrays) + (0 if self.raw is None else 8 * self.raw.size)
+        return own + (self.other.bytes_held if self.other else 0)
 
     def scheme(self, design: Design) -> Scheme:
         return self.division.scheme(design)
