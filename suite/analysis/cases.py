@@ -8,10 +8,21 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from suite.analysis.intervals import binomial, mean_variance, resolved, t_margin
+from suite.analysis.intervals import STRETCH_OVERLAP, binomial, mean_variance, resolved, t_margin
 from suite.analysis.series import newest
 from suite.analysis.summary import BASELINE, CaseSummary, Grid, Lines, grid_of, grouped, lines_along
-from suite.results.schema import CASE, COLUMNS, MAIN, NOT_NEEDED, Arrays, DatasetFacts, PartFacts, Run, Scheme
+from suite.results.schema import (
+    CASE,
+    COLUMNS,
+    IN_STRETCHES,
+    MAIN,
+    NOT_NEEDED,
+    Arrays,
+    DatasetFacts,
+    PartFacts,
+    Run,
+    Scheme,
+)
 from suite.worker.metrics import tally
 
 MEASURES = [name for name, kind in COLUMNS.items() if kind is float]
@@ -98,8 +109,8 @@ class Part:
         """Test rows for each other row, where splits reuse rows. A training set cut short overlaps no more."""
         if self.scheme(dataset) == "draws":
             return 0.0
-        pool = 0 if self.scheme(dataset) == "time" else (self.dataset(dataset).rows or 0) - n_test
-        return n_test / max(n_samples, pool, 1)
+        ratio = n_test / max(n_samples, (self.dataset(dataset).rows or 0) - n_test, 1)
+        return ratio * STRETCH_OVERLAP if self.scheme(dataset) in IN_STRETCHES else ratio
 
     def values(self, case: CaseSummary, column: str) -> np.ndarray:
         """One for each `ok` split."""
@@ -225,7 +236,8 @@ class Part:
         accuracy = self.measures.index("accuracy")
         alone = np.array([self.scheme(key[0]) == "fixed" for key in keys]) | (count[:, accuracy] == 1)
         low[alone] = high[alone] = np.nan
-        low[alone, accuracy], high[alone, accuracy] = binomial(mean[alone, accuracy], n_test[alone])
+        exact = alone & np.array([self.scheme(key[0]) not in IN_STRETCHES for key in keys])
+        low[exact, accuracy], high[exact, accuracy] = binomial(mean[exact, accuracy], n_test[exact])
         return np.stack(
             [np.where(costs, median, mean), np.where(costs, least, low), np.where(costs, most, high), count], axis=-1
         )

@@ -9,7 +9,7 @@ from scipy import stats
 from suite.analysis.cases import Part
 from suite.analysis.intervals import Estimate, Gap, paired_gap
 from suite.analysis.summary import CaseSummary
-from suite.results.schema import Arrays, DatasetFacts
+from suite.results.schema import IN_STRETCHES, Arrays, DatasetFacts
 from suite.worker.metrics import METRICS, Answers, Average, Tally, tally
 
 NEARLY_INDEPENDENT = 1.1
@@ -17,6 +17,7 @@ NEARLY_INDEPENDENT = 1.1
 
 BATCHES = 40
 FEWEST_PER_BATCH = 3
+PIECES_OF_A_STRETCH = 5
 
 
 class Gaps:
@@ -40,7 +41,7 @@ class Gaps:
         """The case's own 95% interval, from the same variance that its gaps are tested with."""
         terms = self._influences(case, metric)
         is_exact = metric == "accuracy" and (self._scheme == "fixed" or case.count(metric) == 1)
-        if is_exact or not terms:
+        if (is_exact and self._scheme not in IN_STRETCHES) or not terms:
             return case[metric]
         tests = self._tests(case, metric, self._part.values(case, metric), terms)
         value, low, high = min((test.interval() for test in tests), key=lambda interval: interval.high)
@@ -52,6 +53,10 @@ class Gaps:
         gaps, n_test = gaps[np.isfinite(gaps)], float(self._part.values(case, "n_test").mean())
         if not len(gaps):
             return [Gap(nan, nan, nan)]
+        if terms and self._scheme in IN_STRETCHES:
+            # The rows of a lone stretch depend on their neighbours, so its pieces stand in for splits.
+            pieces = np.array([piece.sum() for piece in np.array_split(terms[0], PIECES_OF_A_STRETCH)])
+            gaps, n_test, terms = gaps + len(pieces) * (pieces - pieces.mean()), n_test / len(pieces), []
         overlap = self._part.overlap(self._dataset, n_test, case.n_samples)
         design = self._scheme, overlap, n_test * self._evenness(metric)
         unit = self._part.unit(self._dataset, metric)
@@ -71,7 +76,7 @@ class Gaps:
         """One for each split with a score, or none where the splits' scores alone are to be used."""
         if metric not in METRICS:  # A user's metric is not at hand to apply to parts of the rows.
             return []
-        if self._scheme in ("draws", "time") and case.count(metric) > 1:
+        if self._scheme in ("draws", *IN_STRETCHES) and case.count(metric) > 1:
             return []
         if metric == "balanced_accuracy" and self._dataset in self._part.pooled:
             return []

@@ -20,6 +20,11 @@ FINEST_ROWS = 1.5
 """No standard error is below the worth of this many test rows. Two models that agree on all n rows may still differ
 by 3/n (the rule of three), and folds that happen to give equal gaps prove no more than the rows can."""
 
+STRETCH_OVERLAP = 0.5
+"""The share of Nadeau and Bengio's correction that stretches of rows get. Their scores differ mostly by what happens
+within each stretch, which they do not share. With none of it, intervals hold a drifting score as little as 85% of the
+time, and with all of it a steady one 99%. It was chosen by simulation (benchmarks/compare/ranking.py)."""
+
 
 class Estimate(NamedTuple):
     """A value and its range. What is unknown is NaN."""

@@ -10,7 +10,7 @@ from suite.analysis.cases import BASELINE, Part
 from suite.analysis.gaps import Gaps
 from suite.analysis.intervals import Comparison
 from suite.analysis.summary import CaseSummary
-from suite.results.schema import NOT_NEEDED, PENDING
+from suite.results.schema import IN_STRETCHES, NOT_NEEDED, PENDING
 
 FIRST_SHARE = 0.6
 """Of the 5% risk of stopping the best algorithm, what the first look spends. The later looks share the rest."""
@@ -91,7 +91,7 @@ def shown_worse(part: Part, metric: str, planned: int) -> dict[str, Stop]:
     dataset, splits = part.cases[0].dataset, part.cases[0].planned
     gaps, sign, (floor, ceiling) = Gaps(part, dataset), part.sign(metric), part.bounds(metric)
     perfect = np.nan_to_num(ceiling if sign > 0 else floor, posinf=0, neginf=0)
-    if splits == 1 and part.scheme(dataset) == "time":  # One period says nothing of the next.
+    if part.scheme(dataset) in IN_STRETCHES:  # The rule may change in a stretch that is not yet measured.
         return {}
     share = FIRST_SHARE if splits == 1 else (1 - FIRST_SHARE) / (len(looks(planned)) - 1)
     family = max(len(part.cases) - 1, FEWEST_RIVALS) / (2 * share)

@@ -30,7 +30,8 @@ _SCHEMES = {
     "draws": "Each split of {} is a fresh draw, so gaps get a paired t-test.",
     "folds": "Splits of {} are cross-validation folds, so tests and intervals are corrected for their shared rows.",
     "holdout": "Splits of {} are random holdouts, so tests and intervals are corrected for their shared rows.",
-    "time": "Splits of {} test on later rows, and tests and intervals are corrected for their shared training rows.",
+    "time": "Splits of {} test on later rows, so tests and intervals rest on how the stretches of time differ.",
+    "blocks": "Splits of {} test on blocks of neighbouring rows, so tests and intervals rest on how the blocks differ.",
     "fixed": "There is one test set for {}, so gaps are tested on the paired predictions.",
 }
 

@@ -121,6 +121,9 @@ ARRAYS = {
 Scheme = Literal["draws", "folds", "holdout", "fixed", "time", "blocks"]
 """How splits differ: fresh draws, (repeated) folds, random holdouts, one test set with new seeds, later rows, or
 contiguous blocks of each class."""
+IN_STRETCHES = ("time", "blocks")
+"""The schemes that test on stretches of neighbouring rows. Those rows may depend on each other, and one stretch may
+follow another rule than the next."""
 
 
 class Distribution(Struct):

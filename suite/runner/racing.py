@@ -13,7 +13,7 @@ from joblib import cpu_count
 from suite.analysis import race as rules
 from suite.analysis.cases import BASELINE, Part
 from suite.analysis.ranking import preferred_metric
-from suite.results.schema import PENDING, Arrays, Row, Run, RunFacts, frame
+from suite.results.schema import IN_STRETCHES, PENDING, Arrays, Row, Run, RunFacts, frame
 from suite.runner.queue import Batch, Record
 from suite.study.plan import Plan, sweeps
 from suite.study.trial import Trial
@@ -29,7 +29,8 @@ def possible_races(plan: Plan) -> list[Entrants]:
     """One for each dataset, size and dimension at which a race could stop an algorithm."""
     found: dict[tuple[Any, ...], Entrants] = defaultdict(lambda: defaultdict(list))
     for number, trial in enumerate(plan.trials):
-        if not trial.varied and not trial.recipe.saved:
+        in_stretches = plan.parts[trial.part].schemes[trial.dataset] in IN_STRETCHES
+        if not trial.varied and not trial.recipe.saved and not in_stretches:
             found[trial.part, trial.dataset, trial.n_features, trial.n_samples][trial.algorithm].append(number)
     searches = set(plan.searches.values())  # Another part needs these searches, whoever wins.
 

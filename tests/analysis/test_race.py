@@ -50,10 +50,11 @@ def test_one_split_must_show_more_of_a_users_own_estimator(predicted_run):
     assert stops(run) == {"far": 1}
 
 
-def test_one_period_stops_nothing(predicted_run):
-    ease = np.random.default_rng(0).random((2, 2000))
+@pytest.mark.parametrize("scheme", ["time", "blocks"])
+def test_some_stretches_stop_nothing(predicted_run, scheme):
+    ease = np.random.default_rng(0).random((5, 2000))
     right = {"early": ease > 0.1, "late": ease > 0.4}
-    assert (stops(predicted_run(right)), stops(predicted_run(right, scheme="time"))) == ({"late": 1}, {})
+    assert (stops(predicted_run(right)), stops(predicted_run(right, scheme=scheme))) == ({"late": 1}, {})
 
 
 @pytest.mark.parametrize(("error", "is_worse"), [(0.3, True), (0.2, False)])

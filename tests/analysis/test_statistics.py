@@ -29,11 +29,27 @@ def test_draws_get_the_plain_paired_t_test(run_of, scored):
     assert parts(run)[0].cases[0]["accuracy"][1:] == pytest.approx(stats.ttest_1samp(A, 0).confidence_interval())
 
 
-@pytest.mark.parametrize("scheme", ["folds", "holdout", "time"])
+@pytest.mark.parametrize("scheme", ["folds", "holdout"])
 def test_scores_alone_get_the_corrected_resampled_t_test(run_of, scored, scheme):
     # Testing on a quarter as many rows as it trains on, the correction takes 1/5 to 1/5 + 1/4, and so t to t/1.5.
     t = stats.ttest_rel(A, B).statistic / 1.5
     assert runner_up(run_of(scored({"a": A, "b": B}), scheme)).p == pytest.approx(2 * stats.t.sf(t, 4))
+
+
+@pytest.mark.parametrize(("scheme", "first_size"), [("blocks", 1600), ("time", 1600), ("time", 50)])
+def test_stretches_get_half_the_correction_whatever_the_first_trains_on(run_of, scored, scheme, first_size):
+    t = stats.ttest_rel(A, B).statistic / np.sqrt(1 + 5 / 8)
+    run = run_of(scored({"a": A, "b": B}, n_samples=first_size), scheme)
+    assert runner_up(run).p == pytest.approx(2 * stats.t.sf(t, 4))
+
+
+@pytest.mark.parametrize(("scheme", "shown"), [("holdout", True), ("time", False), ("blocks", False)])
+def test_a_lead_in_one_spell_of_a_lone_stretch_shows_nothing(predicted_run, scheme, shown):
+    place = np.arange(400)
+    in_a_spell = predicted_run({"a": [place >= 0], "b": [place >= 60]}, scheme=scheme)
+    throughout = predicted_run({"a": [place >= 0], "b": [place % 7 > 0]}, scheme=scheme)
+    assert (runner_up(in_a_spell).differs, runner_up(throughout).differs) == (shown, True)
+    assert runner_up(in_a_spell).gap.mean == pytest.approx(0.15)
 
 
 @pytest.mark.parametrize(("wins", "losses"), [(4, 0), (6, 0), (10, 2), (15, 7), (40, 22), (120, 100)])

@@ -61,7 +61,7 @@ def test_hsus_bound_is_close_to_dunnetts_exact_test():
     assert exact <= ours < 1.3 * exact
 
 
-@pytest.mark.parametrize("scheme", ["folds", "fixed", "time"])
+@pytest.mark.parametrize("scheme", ["folds", "fixed", "time", "blocks"])
 @pytest.mark.parametrize("algorithms", [2, 6])
 def test_intervals_verdicts_and_sentences_agree(predicted_run, scheme, algorithms):
     random, seen = np.random.default_rng(0), set()

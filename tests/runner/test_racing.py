@@ -1,6 +1,7 @@
 import random
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_moons
@@ -132,3 +133,16 @@ def test_only_a_long_comparison_is_worth_racing():
     assert not worth_racing(short, workers=2)
     assert not worth_racing(replace(long, study=plan_of().study), workers=2)
     assert not worth_racing(replace(long, trials=long.trials[5:]), workers=2)
+
+
+def test_a_race_in_time_order_agrees_with_the_full_run_when_the_rule_changes():
+    """A straight line separates the classes in the first half, and a circle in the second."""
+    X = np.random.default_rng(0).normal(size=(1800, 2))
+    y = np.where(np.arange(1800) < 900, X[:, 0] > 0, np.hypot(*X.T) > 1.18)
+    study = {"dataset": {"d": {"data": (X, y), "order": "file"}}, "algorithms": ["lda", "knn"], "workers": 1}
+    raced, whole = (suite.benchmark(race=race, progress=False, **study) for race in (True, False))
+    early = whole.rows[whole.rows["split"] < 2].groupby("algorithm")["auc"].mean()
+    assert (early.idxmax(), whole.leaderboard()["algorithm"][0]) == ("lda", "knn")
+    assert raced.rows["auc"].tolist() == whole.rows["auc"].tolist()
+    assert raced.findings()[0] == whole.findings()[0]
+    assert raced.findings()[1].startswith("There was no race on d")

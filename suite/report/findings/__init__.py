@@ -14,7 +14,7 @@ from suite.analysis.summary import grouped
 from suite.report.findings.rankings import answer, why_prefitted_are_unranked
 from suite.report.findings.sweeps import headlines
 from suite.report.wording import THREADED, counted, label, listed, p_value, score
-from suite.results.schema import PENDING, Run
+from suite.results.schema import IN_STRETCHES, PENDING, Run
 
 MANY_DATASETS = 5
 """From this many on, a report opens with the overall result, and each dataset's own is further down."""
@@ -134,7 +134,8 @@ def alarms(run: Run) -> list[str]:
 
 
 def caveats(part: Part) -> list[str]:
-    return _contradictions(part) + _raced(part) + _missing_classes(part) + _unlike_machines(part) + _threads(part)
+    kinds = _contradictions, _raced, _not_raced, _missing_classes, _unlike_machines, _threads
+    return [*kind(part) for kind in kinds]
 
 
 def _contradictions(part: Part) -> list[str]:
@@ -174,6 +175,14 @@ def _raced(part: Part) -> list[str]:
         "datasets use the splits that each had. Forecasts and the findings on dimensions and rows leave them out. Run "
         "again without --race to fill them in."
     ]
+
+
+def _not_raced(part: Part) -> list[str]:
+    stopped = {case.dataset for case in part.cases if case.raced}
+    names = [name for name in part.plain if part.scheme(name) in IN_STRETCHES and name not in stopped]
+    if not names or not part.run.facts.settings(part.name).get("race"):
+        return []
+    return [f"There was no race on {listed(names)}: what loses on some stretches of the rows can win on the others."]
 
 
 def _missing_classes(part: Part) -> list[str]:

@@ -5,6 +5,7 @@ from suite.analysis.intervals import Comparison
 from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing, prefers_auc
 from suite.analysis.summary import CaseSummary
 from suite.report.wording import confidence, gap_span, label, listed, marked, p_value, score, seconds, signed, span
+from suite.results.schema import IN_STRETCHES
 
 
 def answer(part: Part, ranking: Ranking) -> str:
@@ -16,8 +17,9 @@ def answer(part: Part, ranking: Ranking) -> str:
         which = "no algorithm that was fitted here" if prefitted else "no algorithm"
         return " ".join([f"{where}, {which} has a complete {label(ranking.metric)}, so none is ranked.", *prefitted])
     if ranking.passed_over:
+        race = "on the first splits" if part.scheme(ranking.dataset) in IN_STRETCHES else "by another metric"
         return (
-            f"{where}, the best by {label(ranking.metric)} is not known: a race by another metric stopped "
+            f"{where}, the best by {label(ranking.metric)} is not known: a race {race} stopped "
             f"{listed(case.algorithm for case in ranking.passed_over)}. Run again without --race to fill them in."
         )
     if ranking.at_chance:
