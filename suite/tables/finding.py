@@ -16,7 +16,7 @@ NOT_A_TABLE = re.compile(
     r"|joblib|pkl|pickle)$",
     re.IGNORECASE,
 )
-COMPRESSED = re.compile(r"\.(gz|bz2|xz)$")
+COMPRESSED = re.compile(r"(\.tar)?\.(gz|bz2|xz|zst)$")
 
 
 def find_tables(sources: Iterable[str | Path]) -> tuple[dict[str, Path], list[Path]]:

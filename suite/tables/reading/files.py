@@ -4,13 +4,16 @@ import bz2
 import gzip
 import io
 import lzma
+import posixpath
 import re
+import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable
+from compression import zstd
 from dataclasses import replace
 from itertools import filterfalse, islice
 from pathlib import Path
+from typing import IO
 
 lazy import chardet
 
@@ -18,21 +21,27 @@ from suite.tables.reading.arff import ARFF, read_arff
 from suite.tables.reading.cells import Cells, Layout, check_bytes
 from suite.tables.reading.delimited import read_delimited
 from suite.tables.reading.formats import (
-    JSON,
     LIBSVM,
-    read_json,
     read_libsvm,
     read_parquet,
     read_sas,
     read_stata,
     read_workbook,
 )
+from suite.tables.reading.records import JSON, read_json
 from suite.worker.errors import InputError
 
 ZIP = b"PK\x03\x04"
-COMPRESSIONS: dict[bytes, Callable] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
+TAR = re.compile(rb".{257}ustar(\x0000|  \x00)", re.DOTALL)
+COMPRESSIONS: dict[bytes, Callable] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
+}
+MOST_LAYERS = 3  # as of a table.csv.gz in a tar.gz
 WORKBOOK_PART = re.compile(r"xl/|mimetype$")
-NOT_DATA = re.compile(r"/$|(^|/)(\.|__MACOSX/|readme|licen[cs]e|index$)|\.(md|names|pdf|html?)$", re.IGNORECASE)
+NOT_DATA = re.compile(r"(^|/)(\.|__MACOSX/|readme|licen[cs]e|index$)|\.(md|names|pdf|html?)$", re.IGNORECASE)
 BLOCK = 1 << 24
 
 UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
@@ -88,7 +97,7 @@ def _read_text(text: str, target: str | int, layout: Layout) -> Cells:
     if ARFF.match(text):
         return read_arff(text)
     if JSON.match(text):
-        return replace(read_json(text), decimal=layout.decimal)
+        return replace(read_json(text, target), decimal=layout.decimal)
     if layout.separator is None and LIBSVM.match(text):
         return read_libsvm(text)
     return read_delimited(text, target, layout)
@@ -101,34 +110,52 @@ def _read_bytes(path: Path) -> bytes:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     try:
-        return _decompressed(_unzipped(data) if data.startswith(ZIP) else data)
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise InputError(f"The compressed file or workbook is damaged or locked: {error}.") from None
-
-
-def _decompressed(data: bytes) -> bytes:
-    for signature, open_packed in COMPRESSIONS.items():
-        if re.match(signature, data):
-            unpacked = io.BytesIO()
-            with open_packed(io.BytesIO(data)) as packed:
-                while block := packed.read(BLOCK):
-                    unpacked.write(block)
-                    check_bytes(unpacked.tell())
-            return unpacked.getvalue()
+        for _ in range(MOST_LAYERS):
+            data = _unpacked(data)
+    except InputError:
+        raise
+    except Exception as error:  # each format fails on a damaged file with errors of several types
+        cause = str(error).partition("\n")[0].rstrip(":.") or type(error).__name__
+        raise InputError(f"The compressed file or workbook is damaged or locked: {cause}.") from error
     return data
 
 
-def _unzipped(data: bytes) -> bytes:
-    """The one data file in a zip. A workbook is a zip too, and stays as it is."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_bytes(sum(member.file_size for member in archive.infolist()))
-        if any(map(WORKBOOK_PART.match, archive.namelist())):
-            return data
-        names = [name for name in archive.namelist() if not NOT_DATA.search(name)]
-        if len(names) != 1:
-            held = ", ".join((names or archive.namelist())[:10])
-            raise InputError(f"The zip file must hold one table, but it holds {held}. Unpack it and name one.")
-        return archive.read(names[0])
+def _unpacked(data: bytes) -> bytes:
+    """What is inside one layer of compression, or the one table in an archive. Any other data stays as it is."""
+    if data.startswith(ZIP):
+        with zipfile.ZipFile(io.BytesIO(data)) as zipped:
+            check_bytes(sum(member.file_size for member in zipped.infolist()))
+            if any(map(WORKBOOK_PART.match, zipped.namelist())):  # a workbook is a zip too
+                return data
+            names = [member.filename for member in zipped.infolist() if not member.is_dir()]
+            return _within_limit(zipped.open(_the_table(names)))
+    if TAR.match(data):
+        with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as tarred:
+            files = {member.name: member for member in tarred if member.isfile()}
+            file = tarred.extractfile(files[_the_table(list(files))])
+            assert file is not None
+            return _within_limit(file)
+    for signature, open_packed in COMPRESSIONS.items():
+        if re.match(signature, data):
+            return _within_limit(open_packed(io.BytesIO(data)))
+    return data
+
+
+def _within_limit(packed: IO[bytes]) -> bytes:
+    unpacked = io.BytesIO()
+    with packed:
+        while block := packed.read(BLOCK):
+            unpacked.write(block)
+            check_bytes(unpacked.tell())
+    return unpacked.getvalue()
+
+
+def _the_table(files: list[str]) -> str:
+    tables = [name for name in files if not NOT_DATA.search(posixpath.normpath(name))]
+    if len(tables) != 1:
+        held = ", ".join((tables or files)[:10]) or "no file"
+        raise InputError(f"The archive must hold one table, but it holds {held}. Unpack it and name one.")
+    return tables[0]
 
 
 def _decode(data: bytes, encoding: str | None) -> tuple[str, tuple[str, ...]]:
@@ -150,6 +177,11 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, tuple[str, ...]]:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
+        if error.end == len(data):
+            raise InputError(
+                f"The file is cut off inside a character on line {line}, or is not {encoding} text. "
+                "Remove that line, or give another --encoding."
+            ) from None
         raise InputError(f"Line {line} is not {encoding} text. Give another --encoding.") from None
     text = text.removeprefix("\ufeff").removesuffix("\x1a").replace("\0", "")
     return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True), tuple(notes)

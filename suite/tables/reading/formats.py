@@ -1,8 +1,8 @@
-"""The formats that another library parses: Parquet, Stata, SAS, JSON, libsvm and spreadsheets."""
+"""The formats that another library parses: Parquet, Stata, SAS, libsvm and spreadsheets."""
 
 import io
-import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,17 +12,22 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 lazy import pyarrow.parquet
-lazy from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+lazy from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 lazy from sklearn.datasets import load_svmlight_file
 
 from suite.tables.model.cells import tidy, to_column
 from suite.tables.reading.cells import Cells, Layout, check_shape, decimal_mark, fold, from_frame
-from suite.tables.reading.grid import SAMPLE_ROWS, Lines, find_body, find_head, first_rows, name_columns
+from suite.tables.reading.grid import (
+    SAMPLE_ROWS,
+    Lines,
+    find_body,
+    find_head,
+    first_rows,
+    name_columns,
+    without_legends,
+)
 from suite.worker.errors import InputError, unknown
 
-# A comment or a code fence above it is an error in JSON, not a title.
-JSON = re.compile(r'(?:\s|(?://|```).*)*+(\[\s*[{\[]|\{\s*")')
-JSON_LINES = re.compile(r"\s*\{.*\}\s*\n\s*\{")
 # Comments and rows of zeros, then a label with index:value pairs.
 LIBSVM = re.compile(r"(?:\s|#.*|[-+.\d]+ *\n)*+[-+]?[\d,]*\.?\d+(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?:#|\n|$)")
 NEEDS_PYARROW = "needs pyarrow, from the parquet extra. Install it with: pip install pyarrow"
@@ -51,12 +56,18 @@ def read_parquet(data: bytes) -> Cells:
 
 
 def read_stata(data: bytes) -> Cells:
-    with _reading("Stata"):
-        frame = pd.read_stata(io.BytesIO(data))
+    notes = []
+    with _reading("Stata"), pd.read_stata(io.BytesIO(data), iterator=True) as file:
+        for labels in file.value_labels().values():  # the reader's own, which it refuses if two codes share one
+            uses = Counter(labels.values())
+            if shared := {code: f"{label} ({code})" for code, label in labels.items() if uses[label] > 1}:
+                labels.update(shared)
+                notes.append(f"Codes that share a value label stay apart, as in {next(iter(shared.values()))!r}.")
+        frame = file.read()
     # A measurement may have a word for just a value or two, such as "refused". It does not become categories for that.
     labelled = frame.select_dtypes("category")
     partly = [name for name in labelled if labelled[name].cat.categories.inferred_type != "string"]
-    return from_frame(frame.astype(dict.fromkeys(partly, object)))
+    return replace(from_frame(frame.astype(dict.fromkeys(partly, object))), notes=tuple(dict.fromkeys(notes)))
 
 
 def read_sas(data: bytes) -> Cells:
@@ -65,25 +76,6 @@ def read_sas(data: bytes) -> Cells:
             io.BytesIO(data), format="xport" if data.startswith(b"HEADER") else "sas7bdat", encoding=None
         )
     return from_frame(frame.replace(XPORT_ZERO, 0.0))
-
-
-def read_json(text: str) -> Cells:
-    """A list of records, an object around one such list, or a record on each line. Nested keys are joined by points."""
-    if JSON_LINES.match(text):
-        # As one list in which every record keeps its line, so that an error names the right one.
-        text = "[" + re.sub(r"\}(?=[ \t]*\n\s*\{)", "},", text) + "]"
-    try:
-        content = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"Line {error.lineno} is not valid JSON: {error.msg}.") from None
-    tables = list(filter(_is_records, content.values() if isinstance(content, dict) else [content]))
-    if len(tables) != 1:
-        raise InputError('The JSON is not a table: it needs one list of records, such as [{"x": 1, "label": "a"}].')
-    return replace(from_frame(pd.json_normalize(tables[0])), unit="record")
-
-
-def _is_records(content: object) -> bool:
-    return isinstance(content, list) and bool(content) and all(isinstance(record, dict) for record in content)
 
 
 def read_libsvm(text: str) -> Cells:
@@ -98,16 +90,15 @@ def read_libsvm(text: str) -> Cells:
 
 
 def read_workbook(data: bytes, target: str | int, layout: Layout) -> Cells:
-    try:
+    with _reading("workbook"):
         sheets = _sheets(CalamineWorkbook.from_filelike(io.BytesIO(data)), layout.sheet)
-    except CalamineError as error:
-        raise InputError(f"The file is not a readable workbook ({error}).") from None
     samples = {name: first_rows(enumerate(rows, 1)) for name, rows in sheets.items()}
     name = _choose(samples, target)
     head = find_head(samples[name], target, layout.header, "row")
     rows = sheets[name][head.start - 1 :]
     grid = pd.DataFrame(rows, index=range(head.start, head.start + len(rows)), dtype=object)
     grid = pd.DataFrame({position: to_column(cells.mask(cells == "")) for position, cells in grid.items()})
+    head, grid = without_legends(head, grid, target)
     names, position = name_columns(head.names, grid, target)
     body = find_body(head, grid, position, "row")
     decimal = layout.decimal or decimal_mark(tidy(cell) for cell in chain(*rows[:SAMPLE_ROWS]) if isinstance(cell, str))

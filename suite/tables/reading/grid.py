@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from statistics import median
 
 import numpy as np
@@ -30,6 +31,7 @@ PROFILED_ROWS = 20
 MOST_UNIT_ROWS = 2
 RULE = re.compile(r"[-=_:+| ]*[-=_]{3}[-=_:+| ]*")
 
+LONGEST_LEGEND = 0.75  # as a share of the table's rows
 MOST_FOOTER_ROWS = 30
 FEWEST_SUMMED_ROWS = 10
 SUBTOTAL = re.compile(r"sub-?total$", re.IGNORECASE)
@@ -214,6 +216,27 @@ def _is_header(line: int, rows: Lines, measured: list[int], unit: str) -> bool:
         f"Cannot tell whether {unit} {line} ({', '.join(row)[:80]}) holds column names or data. "
         f"Give --header {line} or --header none."
     )
+
+
+def without_legends(head: Head, grid: pd.DataFrame, target: str | int) -> tuple[Head, pd.DataFrame]:
+    """Blanks what stands beside the table, beyond a column without name or cells, and ends well above its last row."""
+    names = [*head.names, *[""] * (grid.shape[1] - len(head.names))]
+    runs = groupby(grid, lambda position: bool(names[position] or grid[position].notna().any()))
+    blocks = [list(positions) for is_used, positions in runs if is_used]
+    if len(blocks) < 2:
+        return head, grid
+    filled = [np.flatnonzero(grid[block].notna().any(axis=1)) for block in blocks]
+    table = max(filled, key=len)
+    notes = list(head.notes)
+    for block, rows in zip(blocks, filled, strict=True):
+        ends_early = rows is not table and len(rows) > 0 and rows[-1] < LONGEST_LEGEND * table[-1]
+        if ends_early and fold(str(target)) not in (fold(names[position]) for position in block):
+            first = names[block[0]] or as_text(grid[block[0]].dropna().iloc[0])
+            notes.append(f"Skipped the legend beside the table, beyond an empty column ({first[:40]!r}).")
+            grid = grid.copy(deep=False)
+            for position in block:
+                names[position], grid[position] = "", np.nan
+    return replace(head, names=names[: len(head.names)], notes=tuple(notes)), grid
 
 
 def name_columns(given: list[str], grid: pd.DataFrame, target: str | int) -> tuple[dict[int, str], int]:

@@ -9,6 +9,8 @@ import pickle
 import sqlite3
 import tarfile
 import zipfile
+from compression import zstd
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -31,11 +33,21 @@ FRAME = pd.DataFrame(
 CSV = FRAME.to_csv(index=False).encode()
 
 
-def zipped(members):
+def zipped(members, method=zipfile.ZIP_DEFLATED):
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(file, "w", method) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
+    return file.getvalue()
+
+
+def tarred(members, mode="w:gz"):
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode=mode) as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
     return file.getvalue()
 
 
@@ -50,12 +62,30 @@ def assert_same(table, expected):
     pd.testing.assert_series_equal(table.labels, expected.labels)
 
 
-FILES = {
+PACKED = {
     "zip": zipped({"data/": "", "data/t.csv": CSV, "README.txt": "About", "__MACOSX/data/._t.csv": b"\0"}),
     "zipped workbook": zipped({"t.xlsx": written(FRAME.to_excel, index=False, engine="openpyxl")}),
     "zipped gzip": zipped({"t.csv.gz": gzip.compress(CSV)}),
     "bzip2": bz2.compress(CSV),
     "xz": lzma.compress(CSV),
+    "gzip": gzip.compress(CSV),
+    "Zstandard": zstd.compress(CSV),
+    **{
+        f"zip method {n}": zipped({"t.csv": CSV}, n)
+        for n in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, zipfile.ZIP_ZSTANDARD)
+    },
+    **{
+        f"tar {kind}": tarred({"./t.csv": CSV, "./._t.csv": b"\0", "README": b"About"}, f"w:{kind}")
+        for kind in ("", "gz", "zst")
+    },
+    "gzip in a tar": tarred({"t.csv.gz": gzip.compress(CSV)}),
+    "workbook": written(FRAME.to_excel, index=False, engine="openpyxl"),
+}
+FILES = {
+    **PACKED,
+    **{f"JSON by {orient}": FRAME.to_json(orient=orient) for orient in ("columns", "index", "split")},
+    "JSON with named rows": FRAME.rename(index="r{}".format).to_json(),
+    "JSON of lists": json.dumps(FRAME.to_dict("list")),
     "JSON records": FRAME.to_json(orient="records", indent=2),
     "JSON with a schema": FRAME.to_json(orient="table", index=False),
     "JSON lines": FRAME.to_json(orient="records", lines=True).replace("\n", "\r\n\r\n"),
@@ -69,6 +99,26 @@ def test_format(read, name):
     assert_same(read(FILES[name]), read(CSV))
 
 
+@pytest.mark.parametrize("orient", ["columns", "index"])
+def test_json_objects_with_a_target_by_position(read, orient):
+    assert_same(read(FRAME.to_json(orient=orient), -1), read(CSV))
+
+
+@pytest.mark.parametrize("name", PACKED)
+def test_a_damaged_archive_is_read_or_refused(read, name):
+    content = PACKED[name]
+    with pytest.raises(InputError, match="damaged"):
+        read(content[: min(len(content) // 2, 600)])
+    for place in range(10, min(len(content), 5000), len(content) // 8):
+        with suppress(InputError):
+            read(content[:place] + b"\xff\x00\xff" + content[place + 3 :])
+
+
+def test_a_damaged_zstandard_zip(read):
+    with pytest.raises(InputError, match="damaged"):
+        read(zipped({"t.csv": CSV}, zipfile.ZIP_ZSTANDARD).replace(b"\x28\xb5\x2f\xfd", b"none"))
+
+
 def test_sas_transport(read, tmp_path):
     pytest.importorskip("pyreadstat").write_xport(FRAME, tmp_path / "t.xpt", file_format_version=5)
     table = read((tmp_path / "t.xpt").read_bytes())
@@ -80,6 +130,16 @@ def test_a_stata_measurement_with_one_labelled_value_stays_numbers(read):
     frame = pd.DataFrame({"age": [*range(20, 59), 0], "label": [0, 1] * 20})
     table = read(written(frame.to_stata, write_index=False, value_labels={"age": {0: "refused"}}))
     np.testing.assert_array_equal(table.features["age"], [*range(20, 59), np.nan])
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_stata_codes_that_share_a_label_stay_apart(read, version):
+    frame = pd.DataFrame({"job": [1, 2, 3] * 4, "label": [0, 1] * 6})
+    labels = {"job": {1: "farmer", 2: "other", 3: "other"}, "label": {0: "no", 1: "yes"}}
+    table = read(written(frame.to_stata, write_index=False, value_labels=labels, version=version))
+    assert table.features["job"].tolist() == ["farmer", "other (2)", "other (3)"] * 4
+    assert table.labels.tolist() == ["no", "yes"] * 6
+    assert "share a value label" in table.notes[0]
 
 
 def test_nested_and_absent_json_keys(read):
@@ -112,11 +172,6 @@ def test_a_row_that_ends_in_a_time_is_not_libsvm(read):
     assert table.features["column_2"][0] == pd.Timestamp("2024-01-01 10:30")
 
 
-def tarred(file):
-    with tarfile.open(fileobj=file, mode="w:gz") as archive:
-        archive.addfile(tarfile.TarInfo("t.csv"))
-
-
 def database():
     connection = sqlite3.connect(":memory:")
     FRAME.to_sql("t", connection)
@@ -133,12 +188,20 @@ def database():
         (FILES["Stata 118"][:300], "Stata file is damaged"),
         ('{"x": 1, "label": "a"}\n\n{"x": 2, "label": "b"}\n{"x": 3, label: "a"}\n', "Line 4 is not valid JSON"),
         ('// exported\n[{"x": 1, "label": "a"}]', "Line 1 is not valid JSON"),
-        (FRAME.to_json(), "list of records"),
+        (FRAME.to_json(orient="values"), "list of records"),
+        (json.dumps([{f"k{n}": 1} for n in range(3000)]), "3,000 records have 3,000 different keys"),
+        (json.dumps({f"k{n}": {n: 1} for n in range(3000)}), "3,000 different keys"),
+        (json.dumps([{"k" * 2000: {"a": 1}}]), "key of over 1,000 characters"),
+        ("[" * 200_000, "nested over 32 levels"),
+        ("[" + '{"a":' * 2000 + "1" + "}" * 2000 + "]", "nested over 32 levels"),
+        ('[{"a":' + "[" * 2000 + "]" * 2000 + "}]", "nested over 32 levels"),
+        ('[{"label": 1, "a": ' + "9" * 400 + "}]", "too many digits"),
+        ('[{"a": ' + "9" * 5000 + "}]", "too many digits"),
         ("1 1:2 2:3\n0 2:1 1:4\n", "libsvm .* sorted"),
         (pickle.dumps(FRAME), "pickle"),
         (written(np.save, arr=np.eye(3)), "NumPy"),
         (database(), "SQLite"),
-        (written(tarred), "x-tar"),
+        (tarred({"train.csv": CSV, "test.csv": CSV}), "one table, but it holds train.csv, test.csv"),
         (FRAME.to_html(), "HTML"),
         (FRAME.to_xml(parser="etree"), "XML"),
     ],
@@ -155,10 +218,11 @@ def test_spss_is_named(read, tmp_path):
         read((tmp_path / "t.sav").read_bytes())
 
 
-def test_limit_applies_to_a_zip_unpacked(read, monkeypatch):
+@pytest.mark.parametrize("pack", [zipped, tarred, lambda members: zstd.compress(members["t.csv"])])
+def test_limit_applies_to_an_archive_unpacked(read, monkeypatch, pack):
     monkeypatch.setattr(limits, "MOST_BYTES", 2000)
     with pytest.raises(InputError, match="limit"):
-        read(zipped({"t.csv": CSV * 10}))
+        read(pack({"t.csv": CSV * 10}))
 
 
 @pytest.mark.parametrize("rows_above", [0, 30_000])
