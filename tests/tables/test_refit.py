@@ -20,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
 from uv import find_uv_bin
 
@@ -114,12 +115,12 @@ def test_new_rows_may_have_unseen_and_missing_values_and_other_columns(customers
     new.loc[2, "plan"] = "gold"
     features = pd.DataFrame(model[:-1].transform(new), columns=model["prepare"].sources_)
     assert features["plan"].tolist() == [0, 0, 1]
-    assert features.loc[1, "age"] == 0
+    assert features["age"].iloc[1, 0] == 0  # the mean, beside the mark of -999
     assert set(model.predict(new)) <= {"Yes", "No"}
     with pytest.raises(ValueError, match="lacks: total"):
         model.predict(table.drop(columns="total"))
     with pytest.warns(UserWarning, match="'total' holds numbers.*'lots'"):
-        model.predict(new.assign(total="lots"))
+        model.predict(table.assign(total=["lots", *table["total"][1:]]))
     with pytest.warns(UserWarning, match="'plan' has only values"):
         model.predict(table.assign(plan="premium"))
 
@@ -173,6 +174,8 @@ def test_a_category_that_pandas_cannot_tell_from_a_blank_gets_a_warning(customer
     plan = plan_of(customers, "logistic")
     with pytest.warns(UserWarning, match="'add_on'.*keep_default_na=False"):
         model = refit(plan, "t", "logistic")
+    with pytest.raises(ValueError, match=r"'add_on' has NaN.*keep_default_na=False"):
+        model.predict(pd.read_csv(customers))
     table = pd.read_csv(customers, keep_default_na=False)
     assert_reproduces(model, plan, table, table["left"])
 
@@ -389,7 +392,9 @@ def test_a_study_without_one_best_model_is_refused(datasets, cause):
 
 def test_the_model_is_fitted_on_the_rows_that_were_measured_even_if_the_file_has_changed(customers):
     plan, table = plan_of(customers, "lda"), pd.read_csv(customers)
-    expected = clone(refit(plan, "t", "lda")).fit(table, table["left"]).predict_proba(table)
+    with threadpool_limits(1):  # as in the refit, since threads change the last bits of a sum
+        again = clone(refit(plan, "t", "lda")).fit(table, table["left"])
+    expected = again.predict_proba(table)
     customers.write_text(customers.read_text().replace("Gold", "Basic"))
     np.testing.assert_array_equal(refit(plan, "t", "lda").predict_proba(table), expected)
 

@@ -27,6 +27,8 @@ NO_NUMBER = NO_TEXT | {
     *("none", "nil", "nat", "missing", "unknown", "undefined", "not available", "n.a", "n.d.", "nd", "..", "...", "??"),
     *("-nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "∞", "-∞"),
 }
+MISSING_TO_PANDAS = ("None", "NA")
+"""Words that can be a category here, and that pandas.read_csv turns into NaN."""
 TRUTH = {"true": "True", "false": "False"}
 
 PLAIN = {
@@ -140,10 +142,10 @@ def days(dates: pd.Series) -> pd.Series:
 
 
 def tidy(text: str) -> str:
-    """The text without padding, and with one spelling for accents and spaces that look alike."""
+    """The text without padding or NUL bytes, and with one spelling for accents and spaces that look alike."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\ufeff\u200b")
-    return text.strip()
+    return text.replace("\0", "").strip()
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

@@ -1,11 +1,14 @@
 """The steps of a saved Pipeline. Each calls the code that the measured splits went through.
 
 New rows come as pandas.read_csv gives them, so `ReadColumns` first undoes what that does to a file's names and cells.
+Where that cannot be undone, it raises an error that names the column.
 """
 
 import re
 import warnings
+from collections import defaultdict
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +17,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 from suite.tables.model.cells import (
+    MISSING_TO_PANDAS,
+    TRUTH,
     ambiguous_dates,
     as_frame,
     as_text,
@@ -27,7 +32,7 @@ from suite.tables.model.cells import (
     to_column,
     to_text,
 )
-from suite.tables.model.table_format import BLANK, ColumnFormat, Matrix, TableFormat
+from suite.tables.model.table_format import BLANK, MOST_STRAY_SHARE, ColumnFormat, Matrix, TableFormat, other_decimal
 from suite.worker.prepare import Prepare
 
 FEWEST_ROWS_TO_DOUBT = 20
@@ -57,6 +62,9 @@ class ReadColumns(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> pd.DataFrame:
         found = _find_columns(X, self.written)
+        if self.written.layouts[0] != self.written.layouts[1]:  # It was learnt from a file.
+            for name, written in self.columns_.items():
+                _require_words_like_blanks(found[name], written)
         return pd.DataFrame({name: _read(found[name], written) for name, written in self.columns_.items()})
 
 
@@ -180,42 +188,137 @@ def unquoted(cell: str) -> str:
 
 
 def _read(column: pd.Series, written: ColumnFormat) -> pd.Series:
-    """What the format reads in a new column, with a warning where the column does not look like the model's."""
+    """What the format reads in a new column."""
     if written.kind == "category":
         return _read_categories(column, written)
-    column = to_column(column)
-    if column.dtype.kind == ("M" if written.kind == "date" else "f"):
-        return written.read(column)
-    text = respelled(to_text(column), unquoted)
+    typed = to_column(column)
+    if typed.dtype.kind == ("M" if written.kind == "date" else "f"):
+        if column.infer_objects().dtype.kind not in "iu":
+            _require_no_thousands(typed, written)
+        return written.read(typed)
+    text = respelled(to_text(typed), unquoted)
     cells = pd.Index(distinct(text), dtype=object)
-    if (
-        written.kind == "date"
-        and not (written.date_order or date_order(cells))
-        and len(either := ambiguous_dates(cells))
-    ):
+    values = written.parse(cells)
+    if written.kind == "date":
+        _require_date_order(text, cells, written)
+    else:
+        # pandas types a long file in pieces, so some cells may be numbers already, whose point is a decimal.
+        numbers = pd.Series(_numbers_among(column), name=column.name, dtype=float)
+        _require_no_thousands(numbers[numbers % 1 > 0], written)
+        spelled = [as_text(number) for number in numbers.tolist()]
+        values.update(pd.Series(numbers.to_numpy(), spelled).groupby(level=0).first())
+        _require_same_decimal(text, cells.difference(spelled, sort=False), written)
+    _check_unread(text, values, written)
+    return written.read(text, values)
+
+
+def _numbers_among(column: pd.Series) -> list[Any]:
+    """The distinct cells that are numbers and not text."""
+    if column.dtype.kind not in "iufO" or pd.api.types.infer_dtype(column) == "string":
+        return []
+    cells = column.dropna().tolist()
+    return list(dict.fromkeys(cell for cell in cells if isinstance(cell, Real) and not isinstance(cell, bool)))
+
+
+def _require_no_thousands(numbers: pd.Series, written: ColumnFormat) -> None:
+    if written.grouping and len(misread := written.grouping.misread(numbers)):
+        raise ValueError(
+            f"Column {numbers.name!r} has {misread.iloc[0]:.3f}, and in the model's table a point marks thousands. "
+            'Read it with thousands="." and decimal=",", or give it as integers or as text.'
+        )
+
+
+def _require_same_decimal(text: pd.Series, cells: pd.Index, written: ColumnFormat) -> None:
+    """A cell such as 1,234 is read as in training, unless the other cells show that the mark has changed."""
+    own, other = (written.numbers(cells, mark) for mark in (written.decimal, other_decimal(written.decimal)))
+    if other.count() > own.count() and len(either := cells[(own - other).abs() > 0]):
+        raise ValueError(
+            f"Column {text.name!r} has {either[0]!r} beside {cells[own.isna() & other.notna()][0]!r}, but in the "
+            f"model's table {written.decimal!r} marks decimals. Convert it to numbers."
+        )
+
+
+def _require_date_order(text: pd.Series, cells: pd.Index, written: ColumnFormat) -> None:
+    if not (written.date_order or date_order(cells)) and len(either := ambiguous_dates(cells)):
         raise ValueError(
             f"Column {text.name!r} has {either[0]!r}, where the day or the month may come first. "
             "Convert it with pandas.to_datetime."
         )
-    values = written.parse(cells)
-    if unread := [cell for cell in cells[values.isna()] if not is_missing(cell) and cell != BLANK]:
-        message = f"Column {text.name!r} holds {written.kind}s, so cells such as {unread[0][:40]!r} count as missing."
-        warnings.warn(message, stacklevel=2)
-    return written.read(text, values)
+
+
+def _check_unread(text: pd.Series, values: pd.Series, written: ColumnFormat) -> None:
+    """A few words count as missing, as in training. Many, or one with digits, are values in an unknown form."""
+    expected = {BLANK, *map(unquoted, written.strays)}
+    unread = [cell for cell in values.index[values.isna()] if not is_missing(cell) and cell not in expected]
+    if not unread:
+        return
+    holds = f"Column {text.name!r} holds {written.kind}s"
+    with_digits = [cell for cell in unread if re.search(r"\d", cell)]
+    if with_digits or text.isin(unread).sum() > MOST_STRAY_SHARE * text.count():
+        raise ValueError(
+            f"{holds}, and {(with_digits or unread)[0][:40]!r} is not written as those of the model's table. "
+            "Convert such cells, or leave them blank."
+        )
+    warnings.warn(f"{holds}, so cells such as {unread[0][:40]!r} count as missing.", stacklevel=2)
+
+
+def _require_words_like_blanks(column: pd.Series, written: ColumnFormat) -> None:
+    """Where the model's table had both blanks and a category such as None, pandas.read_csv makes NaN of both.
+
+    It gives strings or floats. A column of objects was made in another way, as those of a study's splits are.
+    """
+    words = [word for word in MISSING_TO_PANDAS if word in written.categories]
+    if not words or written.nan_means or column.dtype in (object, "category"):
+        return
+    if column.hasnans and not column.isin(words).any():
+        raise ValueError(
+            f"Column {column.name!r} has NaN, which may be a blank or the category {words[0]!r}. "
+            'Read it with keep_default_na=False, or write a blank as "".'
+        )
 
 
 def _read_categories(column: pd.Series, written: ColumnFormat) -> pd.Series:
     known = set(written.categories)
+    codes = _codes(column, written)
     if written.nan_means:
         column = column.astype(object).where(column.notna(), written.nan_means)
-    text = to_text(column)
-    if column.dtype.kind in "iuf":
-        # Among 01, 02 and A1, rows that have only the first two reach us as numbers.
-        codes = {as_text(value): name for name in written.categories if (value := plain_number(name, ".")) is not None}
-        text = respelled(text, lambda cell: cell if cell in known else codes.get(cell, cell))
-    text = written.read(respelled(text, lambda cell: cell if cell in known else unquoted(cell)))
+    text = respelled(to_text(column), lambda cell: codes.get(cell) or (cell if cell in known else unquoted(cell)))
+    if written.is_boolean:
+        for cell in distinct(text):
+            if cell.lower() not in TRUTH and not is_missing(cell) and cell != BLANK:
+                raise ValueError(f"Column {text.name!r} holds True and False, and cannot have {cell[:40]!r}.")
+    text = written.read(text)
     filled = text[text != BLANK].dropna()
     if known and len(filled) >= FEWEST_ROWS_TO_DOUBT and known.isdisjoint(cells := distinct(filled)):
         message = f"Column {text.name!r} has only values that the model's table lacks, such as {cells[0][:40]!r}."
         warnings.warn(message, stacklevel=2)
     return text
+
+
+def _codes(column: pd.Series, written: ColumnFormat) -> dict[str, str]:
+    """The category that each number stands for. Among 01, 02 and A1, pandas makes numbers of the first two."""
+    numbers = _numbers_among(column)
+    if not numbers or not written.categories:
+        return {}
+    spellings = defaultdict(list)
+    for name in written.categories:
+        if (value := plain_number(name.replace(",", "."), ".")) is not None:
+            spellings[value].append(name)
+    if not spellings and len(numbers) == column.nunique():
+        raise ValueError(
+            f"Column {column.name!r} has numbers such as {as_text(numbers[0])}, but in the model's table it has "
+            f"categories such as {written.categories[0][:40]!r}. Give it as text."
+        )
+    codes = {}
+    for number in numbers:
+        names = spellings[float(number)]
+        if not isinstance(number, float):  # an integer keeps all the digits of a long code
+            names = [name for name in names if not name.isdecimal() or int(name) == number]
+        if len(names) > 1:
+            raise ValueError(
+                f"Column {column.name!r} has the number {as_text(number)}, which may be the category {names[0]!r} or "
+                f"{names[1]!r}. Read it as text, with dtype=str."
+            )
+        if names:
+            codes[as_text(number)] = names[0]
+    return codes

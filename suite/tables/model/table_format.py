@@ -32,6 +32,8 @@ from suite.tables.model.cells import (
 from suite.worker.prepare import Words
 
 BLANK = "(blank)"
+MOST_STRAY_SHARE = 0.1
+"""Of the cells in a column of numbers or dates, those that may be words."""
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese, where a character counts as a word
 WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 
@@ -54,6 +56,24 @@ class Vocabulary:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """What tells a column's real floats from those that pandas.read_csv makes of thousands such as 5.733."""
+
+    decimals: int
+    """How many the column's numbers have."""
+    least: float
+    """A float below this is more likely to be thousands."""
+
+    def misread(self, numbers: pd.Series) -> pd.Series:
+        """Those of a column's floats that seem to be thousands."""
+        sizes = numbers.abs()
+        if sizes.max() >= 1000:  # so the thousands were understood
+            return numbers.iloc[:0]
+        too_fine = ~np.isclose(sizes, sizes.round(self.decimals), rtol=1e-6, atol=0)
+        return numbers[(sizes >= 1) & (too_fine | (sizes < self.least))]
+
+
+@dataclass(frozen=True)
 class ColumnFormat:
     """How one column is written, and what it becomes in the matrix."""
 
@@ -67,7 +87,13 @@ class ColumnFormat:
     unit: str = ""
     minutes_first: bool = False
     sentinels: tuple[float, ...] = ()
-    """Numbers that stand for "missing"."""
+    """Numbers that may stand for "missing". The matrix has NaN for them, and then a 0/1 column that marks each."""
+    grouping: Grouping | None = None
+    """Where points mark thousands."""
+
+    # Of numbers and dates:
+    strays: tuple[str, ...] = ()
+    """The other cells that the table had, which count as missing."""
 
     # Of dates:
     date_order: str | None = None
@@ -97,7 +123,7 @@ class ColumnFormat:
             column = by_row(column, self.parse(pd.Index(distinct(column), dtype=object)) if values is None else values)
         if self.kind == "number":
             numbers = column.to_numpy()
-            numbers = np.where(np.isinf(numbers) | np.isin(numbers, self.sentinels), np.nan, numbers)
+            numbers = np.where(np.isinf(numbers), np.nan, numbers)
             column = pd.Series(numbers, column.index, name=column.name, copy=False)
         if self.blank == BLANK:
             column = to_text(to_text(column).astype(object).fillna(BLANK))
@@ -169,8 +195,9 @@ class TableFormat:
         """`features` holds each column as its format has read it."""
         made: list[tuple[pd.Series, str, bool]] = []
         texts = {}
+        measured = self.without_codes(features)
         for name, written in self.columns.items():
-            column = features[name]
+            column = measured[name]
             if written.vocabulary:
                 texts[len(made)] = written.vocabulary.count(column)
             if is_text(column):
@@ -180,9 +207,18 @@ class TableFormat:
                 made += [(getattr(column.dt, part), name, False) for part in written.date_parts]
             else:
                 made.append((column, name, False))
+                made += [(features[name] == code, name, False) for code in written.sentinels]
         columns, names, coded = zip(*made, strict=True)
         values = np.column_stack([each.to_numpy(float) for each in columns])
         return Matrix(values, np.array(names, dtype=object), np.array(coded), texts)
+
+    def without_codes(self, features: pd.DataFrame) -> pd.DataFrame:
+        """The features with NaN for each number that may stand for "missing"."""
+        features = features.copy(deep=False)
+        for name, written in self.columns.items():
+            if written.sentinels and name in features:
+                features[name] = features[name].mask(features[name].isin(written.sentinels))
+        return features
 
 
 def folded(cell: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from suite.worker.errors import InputError, unknown
 
 MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "pipe": "|", "point": "."}
 NO_HEADER = "none"
+DIGITS = re.compile(r"\d[\d.,]*|[.,]\d+")
+POINT_OR_THOUSAND = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 MOST_BYTES = 2_000_000_000
 MOST_ROWS = 20_000_000
@@ -129,6 +132,27 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
             if len(marks) == 1:
                 votes[marks[0]] += 1
     return max(".,", key=votes.__getitem__) if votes else None
+
+
+def possible_thousands(cells: Iterable[str]) -> list[str]:
+    """A column's cells such as 1.018, if they stand beside some such as 987 in a way that decimals would not.
+
+    Decimals are either all padded, as 987.000, or all trimmed, as 1.68 for 1.680. And whole values lie among the rest.
+    """
+    pointed, bare = {}, []
+    for cell in cells:
+        if not (digits := DIGITS.search(cell)):
+            continue
+        if POINT_OR_THOUSAND.fullmatch(digits[0]):
+            pointed[cell] = digits[0]
+        elif digits[0].isdecimal() and len(digits[0]) <= 3:
+            bare.append(int(digits[0]))
+        elif is_number(cell):
+            return []
+    if not pointed or not any(bare):
+        return []
+    is_padded = any(digits.endswith("0") for digits in pointed.values())
+    return list(pointed) if is_padded or max(bare) > 10 * median(map(float, pointed.values())) else []
 
 
 def counted(text: pd.Series) -> Counter[str]:

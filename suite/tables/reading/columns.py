@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from itertools import chain, filterfalse, islice
+from itertools import chain, filterfalse, islice, product
 
 import numpy as np
 import pandas as pd
@@ -25,13 +25,20 @@ from suite.tables.model.cells import (
     is_text,
     parse_dates,
 )
-from suite.tables.model.table_format import BLANK, ColumnFormat, folded, has_plain_case, other_decimal
-from suite.tables.reading.cells import counted, decimal_mark, is_date, is_number
+from suite.tables.model.table_format import (
+    BLANK,
+    MOST_STRAY_SHARE,
+    ColumnFormat,
+    Grouping,
+    folded,
+    has_plain_case,
+    other_decimal,
+)
+from suite.tables.reading.cells import counted, decimal_mark, is_date, is_number, possible_thousands
 from suite.worker.errors import InputError
 
 PROBED_CELLS = 60
 # A few stray words do not turn a measurement into categories. Among a few codes (1, 2, 3, "4+") a word is a code too.
-MOST_STRAY_SHARE = 0.1
 MOST_CODES = 10
 MOST_RESPELLED = 1000
 WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?([^\d\s.,][^\d\s]{0,11})")
@@ -39,12 +46,14 @@ LARGEST_NUMBER = 3.4028235e38  # scikit-learn's trees compute in 32 bits
 FEWEST_BLANKS_AMONG_NUMBERS = 5
 
 # Of numbers that stand for "missing":
-NINES = [99, 99.9, *(float("9" * digits + end) for digits in range(3, 11) for end in ("", ".9", ".99"))]
-USUAL_CODES = np.array([*NINES, *(-code for code in NINES), -99.99, -999.25])
-# How many times the size of the other values a code must lie beyond them. A row of nines needs less proof.
-NINES_GAP, OTHER_GAP = 3, 10
-FEWEST_OTHER_VALUES = 10
+NINES = [9, 99, 99.9, *(float("9" * digits + end) for digits in range(3, 11) for end in ("", ".9", ".99"))]
+USUAL_CODES = frozenset([*NINES, *(-code for code in NINES), -99.99, -999.25])
+MOST_CODES_AT_AN_END = 3  # as in 97, 98 and 99
+# How many times the spread of the other values a code must lie beyond them. A row of nines needs less proof.
+NINES_GAP, OTHER_GAP = 1, 10
+# Nothing can be learnt from the mark of a rare value, so it stays a number unless it looks like a code.
 FEWEST_REPEATS, SMALLEST_SHARE = 3, 0.01
+MOST_NAMED_COLUMNS = 10
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,7 @@ class Context:
     dates: str | None = None
     set_aside: frozenset[str] = frozenset()  # columns that are not measurements, such as the groups
     has_options: bool = True  # false for data in memory
+    decimal_is_given: bool = False  # by the user, and not inferred from other columns
     notes: list[str] = field(default_factory=list)
 
     def example(self, column: pd.Series, cells: Iterable) -> str:
@@ -79,6 +89,8 @@ def read_columns(frame: pd.DataFrame, context: Context) -> tuple[pd.DataFrame, d
             written, values = learn(column, cells, written, context)
             if values is None or not _holds_values(column, values, context):
                 written, values = _as_categories(column, texts[name], context), None
+            else:
+                written = replace(written, strays=tuple(_unread(values)), grouping=_grouping(column, written, values))
         if written.kind == "number" and name not in context.set_aside:
             written = replace(written, sentinels=_sentinels(written.read(column, values), context))
         typed = written.read(column, values)
@@ -86,7 +98,9 @@ def read_columns(frame: pd.DataFrame, context: Context) -> tuple[pd.DataFrame, d
             written = replace(written, blank=blank)
             typed = written.read(column, values)
         columns[name], formats[name] = typed, written
-    return pd.DataFrame(columns, frame.index), formats
+    features = pd.DataFrame(columns, frame.index)
+    context.notes.extend(_notes_on_codes(features, formats))
+    return features, formats
 
 
 def plain_format(column: pd.Series, decimal: str | None = None, order: str | None = None) -> ColumnFormat:
@@ -164,11 +178,14 @@ def _as_numbers(
         context.notes.append(f"In column {column.name!r}, times with one colon are read as minutes and seconds.")
 
     values = written.numbers(cells, written.decimal)
-    if mark is None and (either := [cell for cell in values.dropna().index if "," in cell]):
+    either = [cell for cell in values.dropna().index if "," in cell] if mark is None else []
+    if mark != "," and not context.decimal_is_given:
+        either = either or possible_thousands(cells)
+    if either:
         fix = "Give --decimal comma or --decimal point." if context.has_options else "Convert it to numbers."
         raise InputError(
-            f"Column {column.name!r} has {context.example(column, either)}, where the comma may mark decimals or "
-            f"thousands. {fix}"
+            f"Column {column.name!r} has {context.example(column, either)}, where the "
+            f"{'comma' if ',' in either[0] else 'point'} may mark decimals or thousands. {fix}"
         )
     if mark is None or not _unread(values):
         return written, values
@@ -176,6 +193,20 @@ def _as_numbers(
     if written.numbers(cells, other_decimal(mark)).count() > values.count():
         written = replace(written, decimal=other_decimal(mark))
     return written, written.parse(cells)
+
+
+def _grouping(column: pd.Series, written: ColumnFormat, values: pd.Series) -> Grouping | None:
+    """For a column that has points as thousands."""
+    if written.kind != "number" or written.decimal != ",":
+        return None
+    sizes = values[np.isfinite(values) & (values != 0)].abs()
+    if not any("." in cell for cell in sizes.index[sizes >= 1000]):
+        return None
+    decimals = next((count for count in range(3) if np.allclose(sizes, sizes.round(count), rtol=1e-12, atol=0)), 15)
+    # Read rightly, whole numbers without blanks are integers, so that any float is suspect.
+    are_integers = decimals == 0 and values.notna().all() and not column.hasnans
+    # A thousand times the float must also be near the column's numbers.
+    return Grouping(decimals, float(min(1000 if are_integers else sizes.min(), 2 * sizes.max() / 1000)))
 
 
 def _shared_unit(cells: pd.Index) -> str:
@@ -243,14 +274,9 @@ def _value_of_a_blank(column: pd.Series) -> str | float | None:
 
 
 def _sentinels(column: pd.Series, context: Context) -> tuple[float, ...]:
-    """The column's codes for "missing", with a note on each. Refuses any other number that models cannot take."""
+    """The column's codes for "missing". Refuses any other number that models cannot take."""
     numbers = column.to_numpy()
     sentinels = _far_codes(numbers)
-    for sentinel in sentinels:
-        context.notes.append(
-            f"In column {column.name!r}, {context.example(column, [sentinel])} lies far outside the other values. "
-            f"Cells with that number count as missing: {(numbers == sentinel).sum():,}."
-        )
     if huge := set(numbers[np.abs(numbers) > LARGEST_NUMBER]).difference(sentinels):
         raise InputError(
             f"Column {column.name!r} has {context.example(column, huge)}. Models cannot take numbers beyond "
@@ -260,28 +286,52 @@ def _sentinels(column: pd.Series, context: Context) -> tuple[float, ...]:
 
 
 def _far_codes(numbers: np.ndarray) -> list[float]:
-    """Numbers such as -999 that lie too far from the others to have been measured."""
+    """The lowest and highest numbers, such as -999, that lie too far from the others to be on their scale.
+
+    One may be real, as a cap is. That costs nothing, since the matrix marks where it stood.
+    """
     numbers = numbers[~np.isnan(numbers)]
     ends = [numbers.min(initial=np.inf), numbers.max(initial=-np.inf)]
     if not any(end.is_integer() or end in USUAL_CODES for end in ends):  # spares most measurements the sorting
         return []
     values, counts = np.unique(numbers, return_counts=True)
-    nines = np.isin(values, USUAL_CODES)
-    suspects = nines | np.isin(values, ends)
-    found = []
-    for value, count, usual in zip(values[suspects].tolist(), counts[suspects], nines[suspects], strict=True):
-        others = values[~nines & (values != value)]
-        # A large number in most rows is a state, such as "never", and says more than a missing value would.
-        if len(others) < 2 or (value > 0 and 2 * count > len(numbers)):
-            continue
-        gap, size = max(others[0] - value, value - others[-1]), np.abs(others).max()
-        if usual and value < 0:
-            is_code = others[0] >= 0 or gap > size
-        elif usual:
-            is_code = gap > NINES_GAP * size
-        else:
-            repeats = count >= max(FEWEST_REPEATS, SMALLEST_SHARE * len(numbers))
-            is_code = repeats and value.is_integer() and len(others) > FEWEST_OTHER_VALUES and gap > OTHER_GAP * size
-        if is_code:
-            found.append(value)
-    return found
+    repeated = counts >= max(FEWEST_REPEATS, SMALLEST_SHARE * len(numbers))
+
+    def may_be_code(place: int) -> bool:
+        value = values[place]
+        return (value in USUAL_CODES and value != 9) or (value.is_integer() and repeated[place])
+
+    # A code at one end would hide one at the other, so both ends are cut together, the widest cuts first.
+    for low, high in product(range(MOST_CODES_AT_AN_END, -1, -1), repeat=2):
+        if len(values) - low - high >= 2 and all(map(may_be_code, range(-high, low))):
+            below, others, above = np.split(values, [low, len(values) - high])
+            if all(_lie_apart(codes, others) for codes in (below, above) if len(codes)):
+                return [*below.tolist(), *above.tolist()]
+    return []
+
+
+def _lie_apart(codes: np.ndarray, others: np.ndarray) -> bool:
+    """Both are sorted, and the codes are all below the others or all above."""
+    gap = max(others[0] - codes[-1], codes[0] - others[-1])
+    nearest = codes[-1] if codes[-1] < others[0] else codes[0]
+    usual = nearest in USUAL_CODES or (not USUAL_CODES.isdisjoint(codes) and np.ptp(codes) < gap)
+    if codes[-1] < 0 <= others[0]:
+        # The sign gives them away, unless they only continue a scale such as -1, 0, 1, 2.
+        return usual or gap > 2 * np.median(np.diff(others))
+    spread = min(np.ptp(others), np.abs(others).max())
+    return gap >= (NINES_GAP if usual else OTHER_GAP) * spread
+
+
+def _notes_on_codes(features: pd.DataFrame, formats: dict[str, ColumnFormat]) -> list[str]:
+    holders = defaultdict(list)
+    for name, written in formats.items():
+        for code in written.sentinels:
+            holders[code].append(name)
+    notes = []
+    for code, names in holders.items():
+        listed = ", ".join(map(repr, names[:MOST_NAMED_COLUMNS])) + (", ..." if names[MOST_NAMED_COLUMNS:] else "")
+        notes.append(
+            f"{as_text(code)} lies far outside the other values of {listed}. Cells with that number count as missing, "
+            f"and a 0/1 feature for each column marks them: {(features[names] == code).sum(axis=None):,}."
+        )
+    return notes

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, product, takewhile, tee, zip_longest
@@ -13,9 +14,29 @@ import pandas as pd
 lazy from clevercsv.consistency import ConsistencyDetector
 lazy from clevercsv.dialect import SimpleDialect
 
-from suite.tables.model.cells import PLAIN, TRUTH, distinct, is_missing, is_text, to_column, to_text
-from suite.tables.reading.cells import NO_HEADER, Cells, Layout, check_shape, decimal_mark
-from suite.tables.reading.grid import SAMPLE_ROWS, Head, find_body, find_head, first_rows, name_columns, usual_width
+from suite.tables.model.cells import (
+    PLAIN,
+    TRUTH,
+    as_text,
+    distinct,
+    is_missing,
+    is_text,
+    plain_number,
+    respelled,
+    to_column,
+    to_text,
+)
+from suite.tables.reading.cells import NO_HEADER, Cells, Layout, check_shape, counted, decimal_mark, possible_thousands
+from suite.tables.reading.grid import (
+    SAMPLE_ROWS,
+    Head,
+    find_body,
+    find_head,
+    first_rows,
+    name_columns,
+    usual_width,
+    without_legends,
+)
 from suite.worker.errors import InputError
 
 ZERO_PADDED = re.compile(r"0\d+$")
@@ -24,7 +45,7 @@ EXCEL_HINT = re.compile(r'"?sep=([^\w"\n])"?\n')
 LINE = re.compile(r"[^\n]*\n|[^\n]+")
 SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 100_000
-COMPARED_LINES = 10
+COMPARED_LINES = COMPARED_LABELS = 10
 GAP = "\x1f"
 """Stands for a tab or several blanks, which separate aligned columns whose cells may hold single spaces."""
 MARKS, BLANKS = ",;|", "\t " + GAP
@@ -149,9 +170,9 @@ def _read(text: str, dialect: Dialect, target: str | int, layout: Layout) -> Cel
         texts = (distinct(column)[:SAMPLE_ROWS] for _, column in grid.items() if is_text(column))
         if (decimal := decimal_mark(chain(*texts))) == ",":  # first seen below the sample
             grid = _grid(data, dialect, sample, decimal)
+    head, grid = without_legends(head, grid, target)
     names, position = name_columns(head.names, grid.iloc[:, :width], target)
-    if grid[position].dtype == float and (grid[position] % 1 > 0).any():  # as labels, 3.1 and 3.10 differ
-        grid[position] = to_text(_read_csv(data, dialect, usecols=[position], dtype=object)[position])
+    grid = _with_spellings(grid, position, sample, data, dialect)
 
     body = find_body(head, grid.set_axis(widths.index), position, "line")
     if grid.shape[1] > width and len(long := body.frame.iloc[:, width:].dropna(how="all")):
@@ -159,9 +180,69 @@ def _read(text: str, dialect: Dialect, target: str | int, layout: Layout) -> Cel
             f"Line {long.index[0]} has more cells than the table's {width} columns. "
             "Put quotes around cells that hold the separator, or give --separator or --header."
         )
-    short = widths.index[widths < needed].intersection(body.frame.index)
-    notes = body.notes + _short_rows(short, needed, dialect)
-    return Cells(body.frame[list(names)].rename(columns=names), "line", decimal, notes)
+    frame = body.frame[list(names)]
+    notes = body.notes + _short_rows(widths.index[widths < needed].intersection(frame.index), needed, dialect)
+    if not text.endswith("\n") and (cut := _cut_label(frame, position, widths.index[-1])):
+        notes += (f"Skipped line {frame.index[-1]}: the file seems to be cut off inside its label, {cut!r}.",)
+        frame = frame.iloc[:-1]
+    if is_text(frame[position]):
+        frame[position], merged = _whole_labels(frame[position], text, dialect, decimal or ".")
+        notes += merged
+    return Cells(frame.rename(columns=names), "line", decimal, notes)
+
+
+def _with_spellings(
+    grid: pd.DataFrame, target: int, sample: list[list[str]], data: bytes, dialect: Dialect
+) -> pd.DataFrame:
+    """The grid with text again where a float hides what was written: a label 3.10, or 1.680 that may be thousands."""
+
+    def may_be_thousands(position: int) -> bool:
+        cells = [row[position] for row in sample if position < len(row)]
+        if decimal_mark(cells):
+            return False
+        sizes = grid[position].abs()
+        # Blanks alone make floats of integers.
+        has_points = not sizes.hasnans or "." in "".join(cells) or (sizes % 1 > 0).any()
+        return has_points and sizes.max() < 1000 and (sizes[sizes > 0] % 1 == 0).any()
+
+    floats = [position for position, dtype in grid.dtypes.items() if dtype.kind == "f"]
+    if unsure := [position for position in floats if position == target or may_be_thousands(position)]:
+        for position, cells in _read_csv(data, dialect, usecols=unsure, dtype=object).items():
+            text = to_text(cells)
+            if position == target or possible_thousands(distinct(text)):
+                grid[position] = text
+    integers = [position for position, dtype in grid.dtypes.items() if dtype.kind in "iu"]
+    return pd.DataFrame(dict(grid.items()) | {position: to_column(grid[position]) for position in integers}, copy=False)
+
+
+def _cut_label(frame: pd.DataFrame, target: int, last_line: int) -> str | None:
+    """The last cell of the file, if it is a label that no other row has and that begins another."""
+    if frame.empty or frame.index[-1] != last_line or frame.iloc[-1].last_valid_index() != target:
+        return None
+    labels = to_text(frame[target])
+    last, counts = labels.iloc[-1], counted(labels)
+    return last if counts[last] == 1 and any(label.startswith(last) for label in counts if label != last) else None
+
+
+def _whole_labels(labels: pd.Series, text: str, dialect: Dialect, decimal: str) -> tuple[pd.Series, tuple[str, ...]]:
+    """The labels with 250 for 250.0, and a note if both occur. In quotes they are text, and stay two classes."""
+    values = {cell: plain_number(cell, decimal) for cell in distinct(labels) if not is_missing(cell)}
+    if None in values.values():
+        return labels, ()
+    wholes = {
+        cell: as_text(value)
+        for cell, value in values.items()
+        if value is not None and value.is_integer() and not cell.lstrip("-").isdecimal()
+    }
+    if any(f"{dialect.quote}{cell}{dialect.quote}" in text for cell in islice(wholes, COMPARED_LABELS)):
+        return labels, ()
+    uses = Counter(wholes.get(cell, cell) for cell in values)
+    notes = [
+        f"The label {cell!r} is read as {whole!r}. If they are two classes, put them in quotes."
+        for cell, whole in wholes.items()
+        if uses[whole] > 1
+    ]
+    return respelled(labels, lambda cell: wholes.get(cell, cell)), tuple(notes[:1])
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -212,7 +293,7 @@ def _align(head: Head, sample: list[list[str]], dialect: Dialect) -> tuple[Head,
 
 
 def _grid(data: bytes, dialect: Dialect, sample: list[list[str]], decimal: str | None) -> pd.DataFrame:
-    """Columns of plain numbers as numbers, and all others as text."""
+    """Columns of plain numbers as integers or floats, and all others as text."""
     mark = decimal or "."
     texts = {
         position: _text_dtype(cells, len(sample))
@@ -231,7 +312,7 @@ def _grid(data: bytes, dialect: Dialect, sample: list[list[str]], decimal: str |
     # pandas types a long file in pieces, so a column with a late word is part numbers, part text.
     if mixed := [position for position in grid if position not in texts and grid[position].dtype.kind not in "iuf"]:
         grid[mixed] = _read_csv(data, dialect, usecols=mixed, dtype=object)
-    columns = {position: to_text(cells) if position in texts else to_column(cells) for position, cells in grid.items()}
+    columns = {position: cells if cells.dtype.kind in "iuf" else to_text(cells) for position, cells in grid.items()}
     return pd.DataFrame(columns, copy=False)
 
 

@@ -93,14 +93,14 @@ def _listed(labels: pd.Series) -> str:
 
 
 def _number_names(cells: list[str]) -> dict[str, str]:
-    """1.0 is 1, and 0.50 is 0.5. But 3.1 and 3.10 in one column are versions, which keep their digits."""
+    """1.0 is 1, and 0.50 is 0.5. But 3.1 and 3.10, or 250 and 250.0, in one column are codes that keep their digits."""
     exact = {cell: Decimal(cell.replace(",", ".")) for cell in cells}
     spellings = Counter(map(float, set(map(str, exact.values()))))
     names = {}
     for cell, value in exact.items():
         if cell.isdecimal():  # a float would round long codes, and merge 01 with 1
             names[cell] = cell
-        elif spellings[float(value)] > 1 and not float(value).is_integer():
+        elif spellings[float(value)] > 1:
             names[cell] = str(value)
         else:
             names[cell] = as_text(float(value))
@@ -139,6 +139,6 @@ def _notes(name: str, classes: list[str]) -> list[str]:
     notes = [f"{label!r} in {name!r} is read as a class." for label in classes if is_missing(label)]
     first: dict[str | float, str] = {}
     for label in classes:
-        if len(label) > 1 and (twin := first.setdefault(_loose_form(label), label)) != label:
+        if (len(label) > 1 or label.isdecimal()) and (twin := first.setdefault(_loose_form(label), label)) != label:
             notes.append(f"{twin!r} and {label!r} in {name!r} are read as different classes.")
     return notes

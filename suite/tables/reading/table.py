@@ -52,7 +52,8 @@ def read_table(
 
     frame = _stacked(tables)
     decimal = next((table.decimal for table in tables if table.decimal), None)
-    context = Context(where, decimal, layout.dates, _columns_among(frame, set_aside))
+    aside = _columns_among(frame, set_aside)
+    context = Context(where, decimal, layout.dates, aside, decimal_is_given=layout.decimal is not None)
     for path, table in zip(files, tables, strict=True):
         context.notes.extend(f"{path.name}: {note}" if len(files) > 1 else note for note in table.notes)
     labelled = _typed(frame.drop(columns=name), frame[name], context)

@@ -271,6 +271,35 @@ def test_workbook(read):
     assert_is_frame(read(workbook(notes=pd.DataFrame({"about": ["the label is last"]}), data=FRAME)))
 
 
+LEGEND = pd.DataFrame({"": None, "Key": ["age", "city", "label"], "Meaning": ["in years", "of birth", "the outcome"]})
+BESIDE = pd.concat([FRAME, LEGEND], axis=1)
+
+
+@pytest.mark.parametrize("target", ["label", -1])
+@pytest.mark.parametrize(
+    "content",
+    [
+        text(BESIDE),
+        text(BESIDE).replace(",,,\n", "\n"),
+        text(BESIDE).replace(",,Key,Meaning", "").replace(",,,\n", "\n"),
+        text(pd.concat([LEGEND.iloc[:, ::-1], FRAME], axis=1)),
+        text(pd.concat([FRAME, LEGEND.set_axis([4, 6, 8])], axis=1)),
+        workbook(data=BESIDE),
+    ],
+    ids=["right", "ragged", "unnamed", "left", "lower", "workbook"],
+)
+def test_a_legend_beside_the_table(read, content, target):
+    table = read(content, target)
+    assert_is_frame(table)
+    assert list(table.features) == ["age", "city", "income"]
+    assert "Skipped the legend" in table.notes[-1]
+
+
+def test_columns_beyond_an_empty_one_are_no_legend(read):
+    table = read(text(FRAME.assign(**{"": None, "rare": [None, None, "x"] * 10})))
+    assert list(table.features) == ["age", "city", "income", "rare"]
+
+
 def test_two_tables_in_a_workbook(read):
     book = workbook(old=FRAME[:10], new=FRAME)
     with pytest.raises(InputError, match=r"'old', 'new'.*--sheet"):

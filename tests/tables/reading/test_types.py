@@ -1,6 +1,7 @@
 """Column types and labels, from files and from memory."""
 
 import datetime
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from suite.tables.model.table_format import TableFormat
 from suite.tables.reading import Layout, find_column, from_memory, read_table
 from suite.worker.errors import InputError
 
@@ -16,6 +18,10 @@ NAN = np.nan
 
 def with_feature(cells):
     return "x;label\n" + "".join(f"{cell};{'ab'[n % 2]}\n" for n, cell in enumerate(cells))
+
+
+def matrix(table):
+    return TableFormat(table.formats, []).matrix(table.features).values
 
 
 def with_labels(cells):
@@ -58,11 +64,24 @@ def test_numbers(read, cells, expected):
         (np.arange(18, 90), [999]),
         ([1, 2, 3, 4, 5] * 4, [99]),
         (np.linspace(0, 12, 40), [-200] * 3),
+        (np.linspace(600, 2000, 40), [-200] * 3),
+        ([0, 1, 2, 3] * 10, [-9]),
+        ([0, 1] * 10, [-9, -8, -7] * 3),
+        ([1, 2, 3, 4, 5] * 4, [97, 98, 99] * 3),
+        ([0, 1, 2] * 10, [9] * 3),
+        (range(18, 90), [-1] * 3),
+        (range(1950, 2000), [0] * 20),
+        (range(20), [999] * 80),
+        (range(0, 40_000, 1000), [99999] * 2),
+        (np.linspace(100, 3000, 40), [50_000] * 5),
     ],
 )
-def test_codes_for_missing(read, values, codes):
-    table = read(with_feature([*values, *codes]))
-    np.testing.assert_allclose(table.features["x"], [*values, *[NAN] * len(codes)])
+def test_codes_for_missing_are_marked(read, values, codes):
+    cells = np.array([*values, *codes, NAN])
+    table = read(with_feature(cells))
+    np.testing.assert_allclose(table.features["x"], cells)
+    marks = [cells == code for code in sorted(set(codes))]
+    np.testing.assert_allclose(matrix(table).T, [[*values, *[NAN] * len(codes), NAN], *marks])
     assert len(table.notes) == len(set(codes))
     assert "count as missing" in table.notes[0]
 
@@ -72,17 +91,17 @@ def test_codes_for_missing(read, values, codes):
     [
         range(100),
         range(-1000, 1000),
-        [199, 299, 999] * 5,
-        [9.99, 19.99, 99.99] * 5,
-        [*range(0, 40_000, 1000), 99999, 99999],
-        [*range(20), *[999] * 80],
-        [*range(1950, 2000), *[0] * 20],
+        [199, 699, 999] * 5,
+        [9.99, 59.99, 99.99] * 5,
+        [-5, 0, 5, 10] * 5,
+        [-2, -1, 0, 1, 2] * 5,
+        [*[0, 1, 2] * 10, 9],
         [*range(50), -1, -1, -1],
         [*range(50), 5000],
     ],
 )
 def test_numbers_that_are_no_codes(read, values):
-    assert read(with_feature(values)).features["x"].tolist() == list(values)
+    assert matrix(read(with_feature(values))).T.tolist() == [list(values)]
 
 
 def test_a_number_too_large_for_models(read):
@@ -95,7 +114,7 @@ def test_a_column_set_aside_keeps_its_numbers(tmp_path, values):
     path = tmp_path / "table.csv"
     path.write_text(with_feature(values))
     table = read_table([path], "label", Layout(), set_aside=["X", None, "absent"])
-    np.testing.assert_allclose(table.features["x"], values)
+    np.testing.assert_allclose(matrix(table).T, [values])
 
 
 def test_comma_that_could_be_either(read):
@@ -104,6 +123,26 @@ def test_comma_that_could_be_either(read):
         read(content)
     assert read(content, decimal=",").features["x"][1] == 1.234
     assert read(content, decimal="point").features["x"][1] == 1234
+
+
+@pytest.mark.parametrize("form", ["{};7;{}", "{},0.5,{}", "{} €\t7\t{}"])
+@pytest.mark.parametrize("amounts", [[987, 1018, 2596], [5, 1200, -3500], [950, 2000, 15000], range(700, 1100)])
+def test_points_that_may_be_thousands(read, form, amounts):
+    rows = [form.format(f"{amount:,}".replace(",", "."), "ab"[n % 2]) for n, amount in enumerate(amounts)]
+    content = "\n".join([re.sub("7|0.5", "z", form).replace(" €", "").format("x", "label"), *rows, ""])
+    with pytest.raises(InputError, match=r"'x' has '\d\.\d{3}.*point may mark .*--decimal comma"):
+        read(content)
+    table = read(content, decimal="comma")
+    assert table.features["x"].tolist() == list(amounts)
+    assert table.features["z"][0] in (7, 0.5)
+    assert read(content, decimal="point").features["x"].max() < 1000
+
+
+@pytest.mark.parametrize(
+    "cells", [["1", "1.333", "1.667", "2"], ["0", "1.250", "2.125"], ["987", "1.018", "1.5"], ["1987", "1.018", "5"]]
+)
+def test_points_that_are_decimals(read, cells):
+    assert read(with_feature(cells)).features["x"].tolist() == list(map(float, cells))
 
 
 def test_other_columns_settle_the_decimal_mark(read):
@@ -199,6 +238,44 @@ def test_labels(read, cells, expected):
 def test_targets_without_classes(read, cells, message):
     with pytest.raises(InputError, match=message):
         read(with_labels(cells))
+
+
+@pytest.mark.parametrize("codes", [["250", "250.0", "401"], ["1", "1.0"], ["250.0", "250.00", "250.01"]])
+def test_labels_that_are_equal_as_numbers(read, codes):
+    labels = codes * 3
+    for table in (read(with_labels(f'"{label}"' for label in labels)), from_memory(np.arange(len(labels)), labels)):
+        assert table.labels.tolist() == labels
+        assert "different classes" in table.notes[0]
+    unquoted = read(with_labels([*labels, "7"]))
+    assert unquoted.labels[0] == unquoted.labels[1]
+    assert "put them in quotes" in unquoted.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("classes", "lost"),
+    [
+        (["negative", "positive"], 4),
+        (["10", "20"], 1),
+        (["0.5", "2.75"], 1),
+        (["否定", "肯定"], 3),
+    ],
+)
+def test_a_file_cut_inside_its_last_label(read, classes, lost):
+    content = with_labels(classes * 10).encode()[:-1]
+    assert read(content).labels.tolist() == classes * 10
+    table = read(content[:-lost])
+    assert table.labels.tolist() == (classes * 10)[:-1]
+    assert "line 21: the file seems to be cut off" in table.notes[0]
+
+
+def test_a_file_cut_inside_a_character(read):
+    with pytest.raises(InputError, match="cut off inside a character on line 21"):
+        read(with_labels(["thé", "café"] * 10).encode()[:-2])
+
+
+def test_a_last_label_that_begins_another_may_be_whole(read):
+    assert read(with_labels(["AB", "A"] * 5).strip()).labels.tolist() == ["AB", "A"] * 5
+    assert read(with_labels(["AB", "B"] * 5 + ["A"])).labels.iloc[-1] == "A"
 
 
 def test_repeated_labels_keep_their_zeros(read):
