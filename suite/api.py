@@ -1,6 +1,7 @@
 """Running a study from Python."""
 
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -12,7 +13,7 @@ import numpy as np
 lazy import pandas as pd
 lazy from sklearn.pipeline import Pipeline
 
-from suite.explore import Results
+from suite.explore import Results, as_results
 from suite.results.files import locked
 from suite.results.schema import Run
 from suite.runner.progress import ShowProgress, progress_bar
@@ -21,8 +22,10 @@ from suite.study.load import choose_study, load_study
 from suite.study.plan import Plan, open_study
 from suite.worker.errors import InputError
 from suite.worker.split import Split
+lazy from suite.analysis.answers import analyse
 lazy from suite.report import write_report
-lazy from suite.runner.refit import refit, refit_best, require_one_model
+lazy from suite.report.findings.readings import in_brief
+lazy from suite.runner.refit import refit, refit_best, require_agreement, require_one_model
 
 _NAMED = {"algorithms": "algorithm", "datasets": "dataset"}
 
@@ -95,7 +98,7 @@ def benchmark(
     with _planned(study, settings) as plan, ExitStack() as stack:
         show = stack.enter_context(progress_bar()) if progress else None
         finished = _sweep(plan, out, workers, scheduler, report, show)
-        return Results(finished.rows, finished.facts, finished.arrays, _refit=partial(_refit, plan))
+        return as_results(finished, partial(_refit, plan))
 
 
 def run(
@@ -108,6 +111,8 @@ def run(
     **settings: Any,
 ) -> pd.DataFrame:
     """Runs a study and returns its rows, one for each case and split. `benchmark` also gives verdicts and charts.
+
+    Of a table that can be read in two ways, the rows hold the leading reading, and a warning gives the other's score.
 
     Parameters
     ----------
@@ -126,7 +131,10 @@ def run(
         `datasets`, `metric`, `splits`, `samples` and `dimensions`.
     """
     with _planned(study, settings) as plan:
-        return _sweep(plan, out, workers, scheduler, report, None).rows
+        finished = _sweep(plan, out, workers, scheduler, report, None)
+    for doubt in analyse(finished)[0].doubts.values() if finished.second else ():
+        warnings.warn(f"{in_brief(doubt)} The rows that are returned hold the first reading.", stacklevel=2)
+    return finished.rows
 
 
 def split_of(row: Mapping[str, Any], study: str | Path | None = None, **settings: Any) -> Split:
@@ -172,6 +180,7 @@ def _refit(plan: Plan, finished: Run, algorithm: str | None) -> Pipeline:
     if algorithm is None:
         return refit_best(plan, finished)[1]
     require_one_model(plan)
+    require_agreement(analyse(finished)[0], is_named=True)
     return refit(plan, plan.trials[0].dataset, algorithm)
 
 

@@ -3,7 +3,7 @@
 import json
 from base64 import b64encode
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -41,6 +41,8 @@ class Results(Run):
         What was run and where, as in run.json.
     arrays : mapping
         Each row's labels, predictions and probabilities, by the row's `key`.
+    second : Results or None
+        Where a table can be read in two ways, the run of its other reading. `rows` holds the leading one alone.
     """
 
     _refit: Callable[[Run, str | None], Pipeline] | None = field(default=None, compare=False)
@@ -59,8 +61,13 @@ class Results(Run):
         `score` is the mean of the dataset's `metric`, with a 95% interval from `low` to `high`. `verdict` is "best"
         ("highest" where nothing beats the baseline), "cannot tell" or "worse", or says why there is none.
         `threaded` is true where the algorithm used threads or processes of its own, which affects its times.
+        `condition` says when the row holds, for a table that can be read in two ways.
         """
         return self._analyses[0].leaderboard.copy()
+
+    def readings(self) -> pd.DataFrame:
+        """Both leaderboards of each table that can be read in two ways: readings.csv, with `condition` and `metric`."""
+        return self._analyses[0].readings.copy()
 
     def scores(self) -> pd.DataFrame:
         """A row for each dataset, algorithm, dimension and size: the numbers behind the charts.
@@ -90,8 +97,7 @@ class Results(Run):
         metric : str, scorer or function
             A metric's name, a scikit-learn scorer or its name, or a function of (y_true, y_pred).
         """
-        ranked = ranked_by(self, metric)
-        return replace(self, rows=ranked.rows, facts=ranked.facts, arrays=ranked.arrays)
+        return as_results(ranked_by(self, metric), self._refit)
 
     def report(self, out: str | Path) -> Path:
         """Writes the page, the figures and the tables, and returns the page's path.
@@ -136,6 +142,10 @@ class Results(Run):
         return render("notebook.html", findings=self.findings(), tables=tables, picture=picture).decode()
 
 
+def as_results(run: Run, refit: Callable[[Run, str | None], Pipeline] | None = None) -> Results:
+    return Results(run.rows, run.facts, run.arrays, second=run.second and as_results(run.second), _refit=refit)
+
+
 def load(folder: str | Path) -> Results:
     """A stored run, finished or not. Nothing in it is unpickled or run.
 
@@ -144,5 +154,4 @@ def load(folder: str | Path) -> Results:
     folder : path
         A run's folder, which holds results.csv and run.json.
     """
-    run = load_run(folder)
-    return Results(run.rows, run.facts, run.arrays)
+    return as_results(load_run(folder))

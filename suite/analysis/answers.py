@@ -5,14 +5,16 @@ from functools import cached_property
 
 import pandas as pd
 
-from suite.analysis import curves, forecast, sweeps
+from suite.analysis import curves, forecast, readings, sweeps
 from suite.analysis.cases import BASELINE, HEADLINE, Part, parts
 from suite.analysis.intervals import Comparison
 from suite.analysis.overall import Overall, overall
 from suite.analysis.ranking import LABEL_METRIC, Ranking, Standing, rankings
+from suite.analysis.readings import UNFINISHED, Answer, Doubt
 from suite.analysis.replication import replications
 from suite.analysis.summary import CaseSummary
-from suite.results.schema import CALL_TIMES, Run
+from suite.results.files import csv_bytes
+from suite.results.schema import CALL_TIMES, MAIN, PENDING, Run
 
 LEADERBOARD_COLUMNS = [
     *("dataset", "algorithm", "verdict", "metric", "score", "low", "high", "verdict_metric", "against_baseline"),
@@ -44,6 +46,41 @@ class Analysis:
     @cached_property
     def overall(self) -> Overall | None:
         return overall(self.part, self.rankings)
+
+    @cached_property
+    def doubts(self) -> dict[str, Doubt]:
+        """By table that can be read in two ways. Only the main part is measured in both."""
+        second = self.part.run.second
+        other = analyse(second)[0] if second and self.part.name == MAIN else None
+        return {
+            dataset: Doubt(dataset, lead, other and other._answer(dataset, self.part))
+            for dataset in self.metrics
+            if (lead := self._answer(dataset, self.part))
+        }
+
+    def _answer(self, dataset: str, leading: Part) -> Answer | None:
+        reading = self.part.dataset(dataset).reading
+        if reading is None or dataset not in self.metrics:
+            return None
+        rows, board = self.part.rows[self.part.rows["dataset"] == dataset], self.leaderboard
+        # Runs that were merged may not all have had both readings.
+        has_all = {case.algorithm for case in leading.largest[dataset]} <= set(rows["algorithm"])
+        finished = has_all and not rows["reason"].eq(PENDING).any()
+        board = board[board["dataset"] == dataset]
+        ranking = next(each for each in self.rankings if each.dataset == dataset)
+        return Answer(reading, self.part, ranking, board if finished else board.assign(verdict=UNFINISHED), finished)
+
+    @cached_property
+    def readings(self) -> pd.DataFrame:
+        tables = [doubt.table for doubt in self.doubts.values() if doubt.other]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=readings.ALL_COLUMNS)
+
+    @cached_property
+    def overall_in_other_readings(self) -> Overall | None:
+        others = {name: doubt.other.ranking for name, doubt in self.doubts.items() if doubt.other and doubt.finished}
+        if not others or len(others) < len(self.doubts):
+            return None
+        return overall(self.part, [others.get(ranking.dataset, ranking) for ranking in self.rankings])
 
     @cached_property
     def own_algorithms(self) -> list[str]:
@@ -96,6 +133,10 @@ def analyse(run: Run, reach: float | None = None) -> list[Analysis]:
     return [Analysis(part, reach) for part in parts(run)]
 
 
+def readings_csv(analysis: Analysis) -> bytes:
+    return csv_bytes(readings.COLUMNS, analysis.readings[readings.COLUMNS].itertuples(index=False))
+
+
 def _leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
     """A row for each dataset and algorithm, the best first. `score` is in the dataset's `metric`."""
     rows = []
@@ -110,7 +151,8 @@ def _leaderboard(part: Part, rankings: list[Ranking]) -> pd.DataFrame:
             rows.append(_measured(one.case, ranking.metric) | _verdicts(ranking, one) | by_labels)
         for case in ranking.unranked:
             rows.append(_measured(case, ranking.metric) | {"verdict": _why_unranked(part, case, ranking.metric)})
-    return pd.DataFrame(rows, columns=[*LEADERBOARD_COLUMNS, *BESIDE, "incomplete", "threaded"])
+    table = pd.DataFrame(rows, columns=[*LEADERBOARD_COLUMNS, *BESIDE, "incomplete", "threaded"])
+    return table.assign(condition=table["dataset"].map(part.condition))
 
 
 def _measured(case: CaseSummary, metric: str) -> dict[str, object]:

@@ -102,6 +102,11 @@ class Part:
     def dataset(self, name: str) -> DatasetFacts:
         return self.run.facts.datasets.get(name) or DatasetFacts(checksum="")
 
+    def condition(self, dataset: str) -> str:
+        """When its scores hold, if the table can be read in two ways."""
+        reading = self.dataset(dataset).reading
+        return reading.condition if reading else ""
+
     def scheme(self, dataset: str) -> Scheme:
         return self.facts.schemes.get(dataset, "draws" if self.dataset(dataset).generated else "folds")
 

@@ -1,6 +1,6 @@
 """Algorithms over several datasets: mean ranks, Friedman's test, and Wilcoxon's test of each pair."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
@@ -24,6 +24,8 @@ class Overall:
     unranked: dict[str, list[str]]
     """The algorithms that are left out, each with the datasets on which it has no rank."""
     has_baseline: bool
+    conditions: dict[str, str] = field(default_factory=dict)
+    """For each of the tables that can be read in two ways, when its leading reading holds."""
 
     @cached_property
     def ranks(self) -> pd.Series:
@@ -93,6 +95,7 @@ def overall(part: Part, rankings: list[Ranking]) -> Overall | None:
         metrics=list(dict.fromkeys(ranking.metric for ranking in by_source.values())),
         unranked={name: datasets for name, datasets in lacking.items() if datasets},
         has_baseline=BASELINE in tried,
+        conditions={dataset: condition for dataset in scores if (condition := part.condition(dataset))},
     )
 
 

@@ -7,6 +7,7 @@ from suite.analysis.answers import Analysis, analyse
 from suite.cli import terminal
 from suite.report.findings import findings, has_many_datasets
 from suite.report.tables.rankings import leaderboards, mean_ranks
+from suite.report.tables.readings import side_by_side
 from suite.results import folder, pytest_benchmark
 from suite.results.files import locked
 from suite.results.merging import merge
@@ -64,8 +65,9 @@ def _read(source: Path) -> Run:
 
 
 def show_answers(run: Run, analyses: list[Analysis]) -> None:
-    """The leaderboards, or over many datasets the mean ranks, and then the findings."""
+    """The leaderboards, or over many datasets the mean ranks; then any two readings, and the findings."""
     for main in analyses[:1]:
-        for table in mean_ranks(main) if has_many_datasets(main) else leaderboards(main, scores=()):
+        tables = mean_ranks(main) if has_many_datasets(main) else leaderboards(main, scores=())
+        for table in tables + side_by_side(main):
             terminal.table(table.title, table.header, table.rows)
     terminal.say("", *findings(run, analyses))

@@ -9,9 +9,11 @@ from suite.analysis.summary import grouped
 from suite.cli import terminal
 from suite.cli.reporting import show_answers
 from suite.datasets.splits import SplitCache
+from suite.report.findings.readings import how_it_differs
 from suite.report.wording import counted
 from suite.results.baseline import require_replaceable, write_baseline
 from suite.results.files import locked
+from suite.results.folder import READINGS
 from suite.results.schema import FAILURES, Run
 from suite.runner.progress import Progress, progress_bar
 from suite.runner.sweep import sweep
@@ -52,6 +54,8 @@ def run(plan: Plan, outputs: Outputs, workers: int | None, scheduler: str | None
             show_answers(finished, analyses)
             has_faults = _show_faults(finished)
             terminal.say(f"\nResults: {outputs.folder / 'results.csv'}")
+            if finished.second:
+                terminal.say(f"Both readings: {outputs.folder / READINGS}")
             if outputs.baseline:
                 write_baseline(finished, outputs.baseline)
                 terminal.say(f"Baseline: {outputs.baseline}")
@@ -122,6 +126,9 @@ def show_preparation(plan: Plan) -> None:
             terminal.say(f"{name}: {facts.rows:,} rows, {len(facts.classes)} classes.")
             terminal.say(*(f"  {note}" for note in facts.notes))
             terminal.say(*(f"  Dropped {column}: {reason}." for column, reason in facts.dropped.items()))
+        if facts.reading and plan.second and name in plan.second.datasets:
+            terminal.say(f"  {name} can be read in two ways. The leading reading holds {facts.reading.condition}.")
+            terminal.say(*(f"  {line}" for line in how_it_differs(facts, plan.second.datasets[name].facts)))
     untuned = {name: reason for part in plan.parts.values() for name, reason in part.untuned.items()}
     terminal.say(*(f"Not tuned: {name}, since {reason}." for name, reason in untuned.items()))
 
@@ -141,6 +148,14 @@ def show_plan(plan: Plan) -> None:
             terminal.say(f"  dropped columns: {', '.join(facts.dropped)}")
         for name, skipped in grouped((one for one in trials if one in skips), lambda one: one.algorithm).items():
             terminal.say(f"  skipped: {counted(len(skipped), 'fit')} of {name}, where {skips[skipped[-1]]}")
+    if plan.second:
+        skips = _skips(plan.second)
+        second = [trial for trial in plan.second.trials if trial not in skips]
+        for dataset, trials in grouped(second, lambda trial: trial.dataset).items():
+            reading = plan.second.datasets[dataset].facts.reading
+            assert reading
+            terminal.say(f"\n{dataset}, in its second reading ({reading.condition}): {counted(len(trials), 'fit')}")
+        fitted += second
     cases, tuned = sum(trial.split == 0 for trial in fitted), sum(bool(trial.recipe.grid) for trial in fitted)
     total = f"{counted(cases, 'case')}, {counted(len(fitted), 'fit')}, {tuned:,} of them with a search"
     terminal.say(f"\nIn all: {total}. Nothing was run.")

@@ -15,13 +15,14 @@ from suite.report.charts import models as model_charts
 from suite.report.charts import rankings as ranking_charts
 from suite.report.charts import sweeps as sweep_charts
 from suite.report.document import Block, Column, Section, Spec, Table
-from suite.report.findings import caveats, has_many_datasets, overall_findings
-from suite.report.findings.rankings import answer
+from suite.report.findings import caveats, dataset_answers, has_many_datasets, overall_findings
+from suite.report.findings.readings import how_it_differs
 from suite.report.findings.sweeps import no_forecast, sweep_findings
 from suite.report.history import history_sections, others_section
 from suite.report.tables import ALGORITHM, DATASET, DIMENSIONS, ROWS, SETTING, SPLITS
 from suite.report.tables import measures as measure_tables
 from suite.report.tables import rankings as ranking_tables
+from suite.report.tables import readings as reading_tables
 from suite.report.tables import sweeps as sweep_tables
 from suite.report.wording import counted, listed, seconds, settings, whole
 from suite.results.schema import CASE, MAIN, NOT_NEEDED, Run
@@ -43,6 +44,7 @@ def sections(run: Run, analyses: list[Analysis], reviews: list[Review]) -> list[
         own = [_part(analysis, is_main)]
         if is_main:
             own.insert(0 if has_many_datasets(analysis) else 1, _overall(analysis))
+            own.insert(1 if has_many_datasets(analysis) else 0, _readings(analysis))
         found += own
     found += [others_section(run), _data(run), _troubles(run), _provenance(run)]
     return [section for section in found if section.sentences or section.blocks]
@@ -60,7 +62,16 @@ def main_chart(analysis: Analysis) -> Spec | None:
 def main_tables(analysis: Analysis) -> list[Table]:
     if has_many_datasets(analysis):
         return ranking_tables.over_datasets(analysis)[:1]
-    return ranking_tables.leaderboards(analysis, scores=())
+    return ranking_tables.leaderboards(analysis, scores=()) + reading_tables.side_by_side(analysis)
+
+
+def _readings(analysis: Analysis) -> Section:
+    said = []
+    for dataset, doubt in analysis.doubts.items():
+        if doubt.other:
+            differences = how_it_differs(analysis.part.dataset(dataset), doubt.other.part.dataset(dataset))
+            said.append(f"{dataset}: {' '.join(differences)}")
+    return Section("readings", "Two readings", [], reading_tables.side_by_side(analysis), closing=said)
 
 
 def _overall(analysis: Analysis) -> Section:
@@ -107,8 +118,9 @@ def _part(analysis: Analysis, is_main: bool) -> Section:
 
     answers = {dataset: sweep_findings(analysis, dataset) for dataset in part.rows["dataset"].unique()}
     for ranking in analysis.rankings if ranked else []:
-        answers[ranking.dataset].insert(0, answer(part, ranking))
+        answers[ranking.dataset][:0] = dataset_answers(analysis, ranking)
     sentences = [] if part.name == MAIN else list(part.facts.notes)
+    sentences += ranking_tables.conditions(analysis)
     if not is_main:
         sentences += caveats(part)
     title = "Results" if part.name == MAIN else part.facts.title or part.name
@@ -221,6 +233,7 @@ def _warnings(rows: pd.DataFrame) -> Table:
 def _provenance(run: Run) -> Section:
     facts = run.facts
     machines = facts.machines or ({"": facts.machine} if facts.machine else {})
+    took = (run.second or run).facts.seconds  # The second run begins before the first, and ends after it.
     items = {
         "Results": counted(len(run.rows), "row") + (", partial" if facts.partial else ""),
         "Commit": facts.commit,
@@ -229,7 +242,7 @@ def _provenance(run: Run) -> Section:
         "Workers": facts.workers,
         "Threads for each fit": facts.threads,
         "Seed": facts.study.get("seed"),
-        "The last command took": facts.seconds and seconds(facts.seconds),
+        "The last command took": took and seconds(took),
     }
     rows = [[name, str(value)] for name, value in items.items() if value not in (None, "")]
     return Section("run", "The run", [], [Table.of_text("run", "Where it ran", ["Item", "Value"], rows)])

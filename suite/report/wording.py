@@ -155,6 +155,11 @@ def listed(names: Iterable[str], most: int = MOST_NAMED) -> str:
     return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
 
 
+def under(name: str, condition: str) -> str:
+    """A dataset's name, with the condition of its reading if it has two."""
+    return f"{name} ({condition})" if condition else name
+
+
 def setting(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from joblib import cpu_count
 
 from suite.analysis import forecast
-from suite.analysis.answers import Analysis, analyse
+from suite.analysis.answers import Analysis, analyse, readings_csv
 from suite.history.review import Review, review
 from suite.report.charts import drawing
 from suite.report.charts.converting import converter
@@ -21,9 +21,10 @@ from suite.report.sections import sections
 from suite.report.text import slug
 from suite.report.wording import counted, listed
 from suite.results.files import csv_bytes, write_report_files
+from suite.results.folder import READINGS
 from suite.results.schema import MAIN, PartFacts, Run
 
-UNPREFIXED = (MAIN, "overall", "data", "problems", "run")
+UNPREFIXED = (MAIN, "overall", "readings", "data", "problems", "run")
 """The sections whose files' names do not start with the section's."""
 
 
@@ -69,7 +70,7 @@ def _title(run: Run, main: PartFacts) -> str:
         steps = [counted(count, name) for name, count in counts.items() if count > 1]
         return f"What changed over {listed(steps)}" if steps else f"Results of commit {rows['commit'].iloc[0][:8]}"
     title = main.title or run.facts.name
-    return f"{title} (partial)" if run.facts.partial else title
+    return f"{title} (partial)" if run.is_partial else title
 
 
 def _opening(run: Run, analyses: list[Analysis], reviews: list[Review]) -> list[str]:
@@ -96,7 +97,10 @@ def _data_files(analyses: list[Analysis]) -> dict[str, bytes]:
         tables["forecast.csv"] = pd.concat(foreseen).drop_duplicates(forecast.COLUMNS[:5])
     if published := [analysis.replications for analysis in analyses if analysis.part.facts.published]:
         tables["replication.csv"] = pd.concat(published)
-    return {name: csv_bytes(list(table), table.itertuples(index=False)) for name, table in tables.items()}
+    files = {name: csv_bytes(list(table), table.itertuples(index=False)) for name, table in tables.items()}
+    if analyses and len(analyses[0].readings):
+        files[READINGS] = readings_csv(analyses[0])
+    return files
 
 
 def _named(body: list[Section]) -> list[Section]:

@@ -2,11 +2,12 @@
 
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from suite.results.files import OutputFolder, csv_bytes, unprotected
+from suite.results.files import MANIFEST, OutputFolder, csv_bytes, unprotected
 from suite.results.schema import CASE, PENDING, Row, Run, RunFacts, frame, require_known_format
 from suite.results.scores import completed, without_other_importance
 from suite.results.shards import StoredArrays, saved_rows
@@ -15,6 +16,9 @@ from suite.worker.errors import InputError
 REQUIRED = [*CASE, "split", "status", "accuracy", "key"]
 """Any other column may be newer than the file."""
 STATUSES = ("ok", "skipped", "failed", "timeout")
+SECOND = "second-reading"
+"""The folder of a run's `second`, inside the run's own."""
+READINGS = "readings.csv"
 
 
 def save(output: OutputFolder, rows: list[Row], facts: RunFacts) -> None:
@@ -75,5 +79,13 @@ def as_run(folder: Path, rows: list[Row], facts: RunFacts) -> Run:
 
 def load(folder: str | Path) -> Run:
     """A stored run, finished or not. Nothing in it is unpickled or run."""
-    facts = read_facts(Path(folder))
-    return as_run(Path(folder), read_rows(Path(folder), facts), facts)
+    folder = Path(folder)
+    facts = read_facts(folder)
+    run = as_run(folder, read_rows(folder, facts), facts)
+    is_doubted = any(each.reading for each in facts.datasets.values())
+    return replace(run, second=load(folder / SECOND)) if is_doubted and has_second(folder) else run
+
+
+def has_second(folder: Path) -> bool:
+    """Whether clfbench stored a run there. A user's own folder of that name is none."""
+    return all((folder / SECOND / name).is_file() for name in (MANIFEST, "run.json", "results.csv"))

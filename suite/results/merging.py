@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from suite.results.folder import SECOND
 from suite.results.rescoring import ranked_by
 from suite.results.schema import MAIN, PENDING, SPLITTING, TRIAL, MetricFacts, PartFacts, Run, RunFacts
 from suite.worker.errors import InputError
@@ -43,7 +44,9 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
     order = every["status"].map(BEST_FIRST).mask(every["reason"] == PENDING, NOT_RUN_YET)
     kept = every.iloc[np.argsort(order.to_numpy(), kind="stable")].drop_duplicates(TRIAL).sort_index()
     arrays = {key: runs[number].arrays[key] for (number, _), key in kept["key"].items() if key in runs[number].arrays}
-    return Run(kept.reset_index(drop=True), _facts(runs, names, kept, metrics), arrays)
+    seconds = [(run.second, f"{name}/{SECOND}") for name, run in zip(names, runs, strict=True) if run.second]
+    second = merge(*zip(*seconds, strict=True)) if seconds else None
+    return Run(kept.reset_index(drop=True), _facts(runs, names, kept, metrics), arrays, second=second)
 
 
 def _with_threads_in_machines(run: Run) -> Run:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from msgspec import structs
 
-from suite.results.schema import DatasetFacts, PartFacts, Row, Run, frame
+from suite.results.schema import PENDING, DatasetFacts, PartFacts, Row, Run, frame
 from suite.results.scores import OTHER_ROWS, in_metric, with_scores, without_other_importance
 from suite.worker.errors import InputError
 from suite.worker.metrics import METRICS, Metric, column_of
@@ -35,9 +35,11 @@ def ranked_by(run: Run, metric: str | Callable, parts: Collection[str] | None = 
     else:
         name, found = _custom(metric, run)
         run, computed = with_metric(run, name, found), found.metric
-    if not run.arrays and run.rows[name].isna().all():
+    if not run.arrays and run.rows[name].isna().all() and not run.rows["reason"].eq(PENDING).all():
         raise InputError(f"These results hold no {name}, and no predictions to compute it from.")
-    return _ranked(run, name, computed, run.facts.parts if parts is None else parts, before)
+    chosen = [part for part in run.facts.parts if parts is None or part in parts]
+    second = run.second and ranked_by(run.second, metric, parts)
+    return replace(_ranked(run, name, computed, chosen, before), second=second)
 
 
 def _custom(metric: str | Callable, run: Run) -> tuple[str, custom_metric.CustomMetric]:

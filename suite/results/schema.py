@@ -283,6 +283,12 @@ class Run:
     """By a row's `key`."""
     others: pd.DataFrame | None = None
     """From asv or pytest-benchmark, the benchmarks that fill no column of `rows`."""
+    second: Run | None = None
+    """The run of the other readings, where some tables can be read in two ways. This one holds those that lead."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.facts.partial or (self.second is not None and self.second.facts.partial)
 
     def records(self) -> list[Row]:
         """The rows, each with its arrays and the DIGESTS."""

@@ -18,12 +18,15 @@ LINE = 78
 class Progress:
     """Counts the rows that this command has to measure, and corrects each algorithm's guessed cost as they finish."""
 
-    def __init__(self, todo: Iterable[Trial], reused: int) -> None:
-        self.reused, self.rows, self.rows_done = reused, 0, 0
+    def __init__(self) -> None:
+        self.reused = self.rows = self.rows_done = 0
         # By algorithm: the guessed cost of the trials left, that of the trials done, and the seconds that those took.
         self._left: dict[str, float] = defaultdict(float)
         self._done: dict[str, float] = defaultdict(float)
         self._seconds: dict[str, float] = defaultdict(float)
+
+    def expect(self, todo: Iterable[Trial], reused: int) -> None:
+        self.reused += reused
         for trial in todo:
             self.rows += 1
             self._left[trial.algorithm] += trial.cost

@@ -17,8 +17,8 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
-from suite.analysis.cases import BASELINE, parts
-from suite.analysis.ranking import rankings
+from suite.analysis.answers import Analysis, analyse
+from suite.analysis.cases import BASELINE
 from suite.datasets.dataset import UNPREPARED
 from suite.datasets.spec import DatasetSpec
 from suite.datasets.stored import loaded
@@ -77,7 +77,9 @@ def refit(plan: Plan, dataset: str, algorithm: str, part: str = MAIN) -> Pipelin
 def refit_best(plan: Plan, run: Run) -> tuple[str, Pipeline]:
     """The best algorithm of a run on one table, and its refitted Pipeline."""
     require_one_model(plan)
-    ranking = rankings(parts(run)[0])[0]
+    analysis = analyse(run)[0]
+    require_agreement(analysis)
+    ranking = analysis.rankings[0]
     if not ranking.standings:
         raise InputError(f"No algorithm is ranked on {ranking.dataset}, so there is no best one to refit.")
     if ranking.passed_over:
@@ -88,6 +90,21 @@ def refit_best(plan: Plan, run: Run) -> tuple[str, Pipeline]:
             f"No ranked algorithm scored above {BASELINE} on {ranking.dataset}, so none is worth refitting."
         )
     return best, refit(plan, ranking.dataset, best)
+
+
+def require_agreement(analysis: Analysis, is_named: bool = False) -> None:
+    """Refuses a model that depends on how its table is read. If the algorithm `is_named`, only its columns can."""
+    for dataset, doubt in analysis.doubts.items():
+        assert doubt.other, "a run that has data to refit on has measured both readings"
+        first, second = (set(each.part.dataset(dataset).columns) for each in doubt.answers)
+        if first != second:
+            difference = f"only one of them uses {', '.join(sorted(first ^ second)[:10])}"
+        elif not is_named and not doubt.first_in_both:
+            difference = "they do not have the same best algorithm"
+        else:
+            continue
+        options = ", or ".join(f"{each.reading.options} {each.reading.condition}" for each in doubt.answers)
+        raise InputError(f"No model is made: {dataset} can be read in two ways, and {difference}. Give {options}.")
 
 
 def require_one_model(plan: Plan) -> None:
@@ -171,7 +188,7 @@ def _as_pandas_spells(labels: np.ndarray, written: TableFormat, path: Path) -> n
     target = [place for place, name in enumerate(header) if name not in features]
     try:
         cells = pd.read_csv(path, header=None, usecols=target, dtype=str, keep_default_na=False).iloc[:, 0]
-    except ValueError, IndexError, OSError:  # It is not a plain CSV file, or is gone.
+    except Exception:  # noqa: BLE001  (on a file that is gone or is no plain CSV, pandas raises errors of any type)
         return labels
     commonest = {unquoted(cell): cell for cell in reversed(cells.value_counts().index)}
     return np.array([commonest.get(label, label) for label in labels], dtype=object)

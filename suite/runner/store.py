@@ -53,7 +53,7 @@ class FolderStore(Store):
     def begin(self, rows: list[Row], facts: RunFacts) -> None:
         earlier_rows = self._keep_earlier({row["key"] for row in rows if row["status"] == "ok"})
         pending = [row for row in rows if row.get("reason") == PENDING]
-        if pending or earlier_rows != len(rows) or not same_metrics(stored.read_facts(self._folder), facts):
+        if pending or earlier_rows != len(rows) or not _reported_alike(stored.read_facts(self._folder), facts):
             self._output.remove_report()
         if pending:
             # A stale row keeps its key, so it is hidden before an interrupted run could show it.
@@ -91,6 +91,20 @@ class FolderStore(Store):
         paths = [*shards.paths(folder), folder / "results.csv", *folder.glob("run.json")]
         self._output.keep_copies(path.relative_to(folder).as_posix() for path in paths)
         return 0
+
+
+def _reported_alike(before: RunFacts, now: RunFacts) -> bool:
+    """Whether a report on the same rows would still hold."""
+    readings = [{name: each.reading for name, each in facts.datasets.items()} for facts in (before, now)]
+    return same_metrics(before, now) and readings[0] == readings[1]
+
+
+def set_aside_second(output: OutputFolder) -> None:
+    """For a run without a doubt: an earlier one's second reading goes to earlier/, and what spoke of it is removed."""
+    if stored.has_second(output.path):
+        output.remove_report()
+        with locked(output.path / stored.SECOND) as second:
+            second.path.rename(output.earlier / stored.SECOND)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,8 @@
 """Running a plan: reuse what is saved, measure the rest, and give every trial a row."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any, Protocol
 import msgspec
 from joblib import cpu_count
 
+from suite.results.files import locked
+from suite.results.folder import READINGS, SECOND
 from suite.results.schema import PENDING, Row, Run, RunFacts
 from suite.runner import provenance, sources
 from suite.runner.pool import Local, Workload
@@ -19,12 +22,13 @@ from suite.runner.progress import Progress, ShowProgress
 from suite.runner.queue import Batch, Record
 from suite.runner.rows import finished_row, starting_rows
 from suite.runner.staleness import Inputs
-from suite.runner.store import Store, open_store
+from suite.runner.store import FILES, Store, open_store, set_aside_second
 from suite.study.plan import Plan, sweeps
 from suite.study.spec import Study
 from suite.study.trial import as_json
 from suite.worker.recipe import Recipe
 from suite.worker.trial import Outcome
+lazy from suite.analysis.answers import analyse, readings_csv
 lazy from suite.runner.cluster import connect
 lazy from suite.runner.racing import Races
 
@@ -58,12 +62,32 @@ def sweep(
     progress: ShowProgress | None = None,
 ) -> Run:
     """With `out`, rows are saved as they finish, and an interrupted run is left there marked partial."""
-    if scheduler is None:
-        local = Local(workers or max(cpu_count() // plan.study.threads, 1))
-        return sweep_on(plan, out, local, progress, may_race=True)
+    with ExitStack() as stack:
+        executor: Executor = Local(workers or max(cpu_count() // plan.study.threads, 1))
+        if scheduler is not None:
+            executor = stack.enter_context(connect(scheduler))
+        if plan.second:
+            return _sweep_both(plan, plan.second, out, executor, progress)
+        if out:
+            set_aside_second(stack.enter_context(locked(out, FILES)))
+        return sweep_on(plan, out, executor, progress, may_race=True)
 
-    with connect(scheduler) as cluster:
-        return sweep_on(plan, out, cluster, progress, may_race=True)
+
+def _sweep_both(plan: Plan, second: Plan, out: Path | None, executor: Executor, show: ShowProgress | None) -> Run:
+    """The second run is begun first, so that an interruption never leaves an older one beside the leading run."""
+    progress = Progress()
+    with ExitStack() as stack:
+        output = out and stack.enter_context(locked(out, [*FILES, READINGS]))
+        with _recording(second, out and out / SECOND, executor, progress, show, may_race=True) as other:
+            if output and other.pending():
+                output.remove_report()
+            with _recording(plan, out, executor, progress, show, may_race=True) as lead:
+                _measure_pending(plan, executor, lead)
+            _measure_pending(second, executor, other)
+        run = replace(lead.run, second=other.run)
+        if output:
+            output.write({READINGS: readings_csv(analyse(run)[0])})
+    return run
 
 
 def sweep_on(
@@ -73,7 +97,17 @@ def sweep_on(
     progress: ShowProgress | None,
     may_race: bool = False,
 ) -> Run:
-    """Without `may_race`, a study's `race` is ignored: a check needs every row on both sides."""
+    """Measures the leading readings. Without `may_race`, a study's `race` is ignored: a check needs every row."""
+    with _recording(plan, out, executor, Progress(), progress, may_race) as recorder:
+        _measure_pending(plan, executor, recorder)
+    return recorder.run
+
+
+@contextmanager
+def _recording(
+    plan: Plan, out: Path | None, executor: Executor, progress: Progress, show: ShowProgress | None, may_race: bool
+) -> Iterator[_Recorder]:
+    """Begins a run with the rows that can be reused, and ends it with those that the recorder has by then."""
     started = monotonic()
     facts = _facts(plan, executor)
     with open_store(out) as store:
@@ -83,21 +117,22 @@ def sweep_on(
         )
         may_race &= any(each.race for each in sweeps(plan.study).values())
         races = Races(plan, rows, facts, store.arrays) if may_race else None
-        recorder = _Recorder(plan, facts, rows, store, inputs, races, progress)
+        recorder = _Recorder(plan, facts, rows, store, inputs, races, progress, show)
         store.begin(rows, facts)
         try:
-            recorder.tick()
-            _measure_pending(plan, executor, recorder)
+            yield recorder
         finally:
             facts.partial = bool(recorder.pending())
             facts.seconds = monotonic() - started
             _add_observed_facts(facts, rows, inputs.packages)
-            run = store.end(rows, facts)
-    return run
+            recorder.run = store.end(rows, facts)
 
 
 class _Recorder:
     """Turns each outcome into its trial's row, saves it, and reports the progress."""
+
+    run: Run
+    """Set once the run has ended."""
 
     def __init__(
         self,
@@ -107,6 +142,7 @@ class _Recorder:
         store: Store,
         inputs: Inputs,
         races: Races | None,
+        progress: Progress,
         show: ShowProgress | None,
     ) -> None:
         self.plan, self.facts, self.store, self.inputs, self.show_progress = plan, facts, store, inputs, show
@@ -114,7 +150,8 @@ class _Recorder:
         """One for each of the plan's trials, replaced as the trial finishes."""
         self.races = races
         reused = [row for row in self.rows if row["status"] == "ok"]
-        self._progress = Progress([self.plan.trials[number] for number in self.pending()], len(reused))
+        self._progress = progress
+        progress.expect([self.plan.trials[number] for number in self.pending()], len(reused))
 
     def pending(self) -> list[int]:
         """The numbers of the trials that are still to be measured."""
@@ -148,6 +185,7 @@ def _measure_pending(plan: Plan, executor: Executor, recorder: _Recorder) -> Non
     def independent() -> Batch:
         return [(number, plan.trials[number]) for number in recorder.pending() if number not in plan.searches]
 
+    recorder.tick()
     _measure(plan, executor, recorder, independent())
     dependent = _with_chosen_params(plan, recorder)
     # A race with trials of both kinds could not end in the first round, so some of the first kind may be left.

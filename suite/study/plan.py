@@ -51,6 +51,32 @@ class Plan:
         numbers = {(trial.case, trial.split): number for number, trial in enumerate(self.trials) if trial.recipe.grid}
         return {number: numbers[trial.search] for number, trial in enumerate(self.trials) if trial.search}
 
+    @cached_property
+    def second(self) -> Plan | None:
+        """The main part on the other reading of each table that has two, at its largest size and dimension."""
+        others = {name: other for name in dataset_names(self.study, self.study) if (other := self.datasets[name].other)}
+        if not others:
+            return None
+        study = _only_for_ranking(self.study, list(others))
+        with contextlib.suppress(InputError):
+            return make_plan(study, others, self.metrics)
+        try:
+            # Splits that suit the leading reading may not suit the other, as ten folds do not suit six patients.
+            return make_plan(replace(study, splits=None, repeats=1, test_size=None), others, self.metrics)
+        except InputError as error:
+            options = " or ".join(each.options for name in others if (each := self.datasets[name].facts.reading))
+            raise InputError(f"The second reading cannot be measured. {error} To do without, give {options}.") from None
+
+
+def _only_for_ranking(study: Study, names: list[str]) -> Study:
+    """The study, cut down to what ranking its main part on these datasets takes."""
+    searches = {}
+    for part in study.part.keys() & study.searches:
+        if shared := [name for name in dataset_names(study.part[part], study) if name in names]:
+            searches[part] = replace(study.part[part], datasets=shared)
+    largest = {key: [max(values)] for key in ("samples", "dimensions") if (values := getattr(study, key))}
+    return replace(study, datasets=names, part=dict(sorted(searches.items())), extras=[], published=[], **largest)
+
 
 def sweeps(study: Study) -> dict[str, Sweep]:
     return {MAIN: study, **study.part}

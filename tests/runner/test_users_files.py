@@ -152,6 +152,6 @@ def test_a_report_is_kept_out_of_a_folder_in_use(tmp_path):
 
 
 def test_no_run_gets_in_between_the_sweep_and_its_report(run, monkeypatch):
-    monkeypatch.setattr("suite.report.write_report", lambda *_, **__: in_another_thread(run))
+    monkeypatch.setattr("suite.api.write_report", lambda *_, **__: in_another_thread(run))
     with pytest.raises(InputError, match="Another run"):
         run(report=True)

@@ -111,6 +111,11 @@ def data(records: Sequence[Record]) -> Spec:
     return {"values": [{name: rounded(value) for name, value in one.items()} for one in records]}
 
 
+def title_of(part: Part, dataset: str) -> list[str]:
+    """For a chart that ranks: the dataset, and below it the condition of its reading if it has two."""
+    return list(filter(None, [dataset, part.condition(dataset)]))
+
+
 def panel(title: Title, records: Sequence[Record], layers: list[Spec], width: float, height: float) -> Spec:
     spec = {"data": data(records), "layer": layers, "width": round(width), "height": round(height)}
     if any("threaded" in one for one in records):

@@ -8,7 +8,7 @@ from suite.report.charts import marks
 from suite.report.charts.marks import Axis
 from suite.report.charts.style import INK, key_of, run_key
 from suite.report.document import Chart, Panel, Spec
-from suite.report.findings import left_out
+from suite.report.findings import as_read, left_out
 from suite.report.wording import label, listed, score, seconds, with_range
 
 
@@ -28,7 +28,9 @@ def intervals(analysis: Analysis) -> Chart:
                 tip = f"{name}: {label(ranking.metric)} {with_range(ranking.metric, one.score)}"
                 records.append(marks.record(name, value, name, tip, low=low, high=high))
         if len(records) > 1:
-            spec = marks.dots([ranking.dataset], records, marks.axis_of(ranking.metric), key)
+            spec = marks.dots(
+                marks.title_of(analysis.part, ranking.dataset), records, marks.axis_of(ranking.metric), key
+            )
             panels.append(Panel(spec, ranking.dataset, file="ranking"))
     note = (
         "Each algorithm's own 95% interval. Two that overlap can still differ, since the leaderboard's test compares "
@@ -96,7 +98,7 @@ def critical_difference(analysis: Analysis) -> list[Chart]:
     ]
     spec = marks.panel([], records, layers, 460, marks.ROW * (bottom + 0.7))
     note = (
-        f"Over {len(overall.gains)} datasets{left_out(overall)}. A bar joins algorithms of which no two are told apart "
-        "by Wilcoxon's signed-rank test with Holm's correction, at the 5% level."
+        f"Over {len(overall.gains)} datasets{as_read(overall)}{left_out(overall)}. A bar joins algorithms of which no "
+        "two are told apart by Wilcoxon's signed-rank test with Holm's correction, at the 5% level."
     )
     return [Chart("Critical-difference diagram", note, [Panel(spec, file="ranks")])]

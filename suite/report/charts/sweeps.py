@@ -221,7 +221,7 @@ def winners(analysis: Analysis) -> Chart:
         return place | {"text": texts[0], "small_text": texts[1], "tip": tip}
 
     for dataset, rows in by_dataset(analysis.winners).items():
-        title = [dataset, f"by {label(rows[0]['metric'])}"]
+        title = [*marks.title_of(analysis.part, dataset), f"by {label(rows[0]['metric'])}"]
         width = 6 * min(max(7, *(len(row["winner"]) for row in rows)), 19) + 4
         spec = marks.cells(title, list(map(cell, rows)), *_axes(analysis.part, dataset), size=(width, 32))
         panels.append(Panel(spec, dataset, file="winners"))

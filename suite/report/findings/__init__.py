@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from suite.analysis.answers import Analysis, analyse
-from suite.analysis.cases import BASELINE, Part
+from suite.analysis.cases import BASELINE, Part, parts
 from suite.analysis.intervals import ALPHA
 from suite.analysis.overall import Overall
+from suite.analysis.ranking import Ranking
 from suite.analysis.summary import grouped
+from suite.report.findings import readings
 from suite.report.findings.rankings import answer, why_prefitted_are_unranked
 from suite.report.findings.sweeps import headlines
-from suite.report.wording import THREADED, counted, label, listed, p_value, score
+from suite.report.wording import THREADED, counted, label, listed, p_value, score, under
 from suite.results.schema import IN_STRETCHES, PENDING, Run
 
 MANY_DATASETS = 5
@@ -26,7 +28,13 @@ def findings(run: Run, analyses: list[Analysis] | None = None) -> list[str]:
     found = alarms(run) + _replicated(analyses)
     for main in analyses[:1]:
         found += answers(main) + caveats(main.part)
-    return found + troubles(run)
+    return found + troubles(run) + _of_second_reading(run)
+
+
+def _of_second_reading(run: Run) -> list[str]:
+    if run.second is None:
+        return []
+    return [f"In the second reading: {text}" for text in _missing_classes(parts(run.second)[0]) + troubles(run.second)]
 
 
 def has_many_datasets(analysis: Analysis) -> bool:
@@ -37,39 +45,51 @@ def answers(analysis: Analysis) -> list[str]:
     """What one part found."""
     if has_many_datasets(analysis):
         unranked = why_prefitted_are_unranked(analysis.part, analysis.part.cases)
-        return overall_findings(analysis) + unranked + headlines(analysis)
-    found = [answer(analysis.part, ranking) for ranking in analysis.rankings[: 2 * MANY_DATASETS]]
-    if len(analysis.rankings) > len(found):
-        found.append(f"The tables cover {counted(len(analysis.rankings) - len(found), 'more dataset')}.")
+        doubts = map(readings.in_brief, analysis.doubts.values())
+        return [*overall_findings(analysis), *doubts, *unranked, *headlines(analysis)]
+    shown, rest = analysis.rankings[: 2 * MANY_DATASETS], analysis.rankings[2 * MANY_DATASETS :]
+    found = [*dataset_answers(analysis, ranking) for ranking in shown]
+    found += [readings.in_brief(analysis.doubts[each.dataset]) for each in rest if each.dataset in analysis.doubts]
+    if rest:
+        found.append(f"The tables cover {counted(len(rest), 'more dataset')}.")
     return found + (headlines(analysis) or overall_findings(analysis))
+
+
+def dataset_answers(analysis: Analysis, ranking: Ranking) -> list[str]:
+    doubt = analysis.doubts.get(ranking.dataset)
+    return readings.in_full(doubt) if doubt else [answer(analysis.part, ranking)]
 
 
 def overall_findings(analysis: Analysis) -> list[str]:
     overall = analysis.overall
     if not overall:
         return []
-    top = overall.ranks.min()
-    leaders = [str(name) for name, rank in overall.ranks.items() if rank == top]
-    text = (
-        f"Over {len(overall.gains)} datasets, {listed(leaders)} {'has' if len(leaders) == 1 else 'share'} the best "
-        f"mean rank ({top:.1f} of {len(overall.ranks)}){left_out(overall)}."
-    )
+    text = f"Over {len(overall.gains)} datasets{as_read(overall)}, {_best_mean_rank(overall)}{left_out(overall)}."
     if isfinite(overall.friedman_p):
         verdict = "shows" if overall.friedman_p < ALPHA else "does not show"
         text += f" Friedman's test {verdict} that the algorithms differ ({p_value(overall.friedman_p)})."
     if len(overall.metrics) > 1:
         text += f" Each dataset's ranks are by its own metric: {' or '.join(map(label, overall.metrics))}."
+    if overall.conditions and (other := analysis.overall_in_other_readings):
+        text += f" With the other reading of {listed(overall.conditions)}, {_best_mean_rank(other)}."
     own = [name for name in analysis.own_algorithms if name in overall.gains]
     if not own:
-        return [text, _by_wilcoxon(leaders[0], overall.pairs, "all pairs")]
+        return [text, _by_wilcoxon(str(overall.ranks.idxmin()), overall, overall.pairs, "all pairs")]
     tests = overall.against_the_others(own)
     return [
         text,
-        *(_by_wilcoxon(name, tests, "the comparisons of your own algorithms") for name in own[:MANY_DATASETS]),
+        *(_by_wilcoxon(name, overall, tests, "the comparisons of your own algorithms") for name in own[:MANY_DATASETS]),
     ]
 
 
-def _by_wilcoxon(name: str, pairs: pd.DataFrame, family: str) -> str:
+def _best_mean_rank(overall: Overall) -> str:
+    top = overall.ranks.min()
+    leaders = [str(name) for name, rank in overall.ranks.items() if rank == top]
+    verb = "has" if len(leaders) == 1 else "share"
+    return f"{listed(leaders)} {verb} the best mean rank ({top:.1f} of {len(overall.ranks)})"
+
+
+def _by_wilcoxon(name: str, overall: Overall, pairs: pd.DataFrame, family: str) -> str:
     others: dict[str, list[str]] = {"better": [], "worse": [], "cannot tell": []}
     for one, other, verdict in pairs[["algorithm", "against", "verdict"]].itertuples(index=False):
         if one == name:
@@ -78,7 +98,14 @@ def _by_wilcoxon(name: str, pairs: pd.DataFrame, family: str) -> str:
             others[{"better": "worse", "worse": "better"}.get(verdict, verdict)].append(one)
     verbs = {"better": "beats", "worse": "loses to", "cannot tell": "cannot be told apart from"}
     said = "; it ".join(f"{verbs[verdict]} {listed(names)}" for verdict, names in others.items() if names)
-    return f"By Wilcoxon's test over the datasets, with Holm's correction for {family}, {name} {said}."
+    over = f"over the datasets{as_read(overall)}"
+    return f"By Wilcoxon's test {over}, with Holm's correction for {family}, {name} {said}."
+
+
+def as_read(overall: Overall) -> str:
+    """A clause with the condition of each table that can be read in two ways."""
+    tables = [under(dataset, condition) for dataset, condition in overall.conditions.items()]
+    return f", among them {listed(tables)}" if tables else ""
 
 
 def left_out(overall: Overall) -> str:
@@ -114,9 +141,10 @@ def _replicated(analyses: list[Analysis]) -> list[str]:
 def alarms(run: Run) -> list[str]:
     """Those that go above everything else."""
     found = []
-    pending = int((run.rows["reason"] == PENDING).sum())
-    if run.facts.partial or pending:
-        left = f": {pending:,} of its {counted(len(run.rows), 'row')} have not run yet" if pending else ""
+    reasons = pd.concat([each.rows["reason"] for each in (run, run.second) if each])
+    pending = int((reasons == PENDING).sum())
+    if run.is_partial or pending:
+        left = f": {pending:,} of its {counted(len(reasons), 'row')} have not run yet" if pending else ""
         found.append(f"This run is partial{left}. Run the same command again to finish it.")
     for dataset, facts in run.facts.datasets.items():
         for column, accuracy in facts.giveaways.items():

@@ -12,6 +12,8 @@ def answer(part: Part, ranking: Ranking) -> str:
     cases, where = part.largest[ranking.dataset], f"On {ranking.dataset}"
     if len(cases) < len(part.plain[ranking.dataset]):
         where += f" ({training_rows(part, cases[0])} rows × {cases[0].n_features})"
+    if condition := part.condition(ranking.dataset):
+        where += f", {condition}"
     if not ranking.standings:
         prefitted = why_prefitted_are_unranked(part, cases)
         which = "no algorithm that was fitted here" if prefitted else "no algorithm"
@@ -25,7 +27,8 @@ def answer(part: Part, ranking: Ranking) -> str:
     if ranking.at_chance:
         said = [f"{where}, {_at_chance(ranking)}"]
     else:
-        said = [f"{where}, {_best(ranking)}", *_confidence(ranking), *_baseline(ranking), *_cheaper(ranking)]
+        baseline = _baseline(ranking, condition)
+        said = [f"{where}, {_best(ranking)}", *_confidence(ranking), *baseline, *_cheaper(ranking)]
     return " ".join(
         [*said, *_stopped(ranking), *_label_only(ranking), *_metric_used(part, ranking), *_unranked(part, ranking)]
     )
@@ -96,17 +99,18 @@ def _confidence(ranking: Ranking) -> list[str]:
     ]
 
 
-def _baseline(ranking: Ranking) -> list[str]:
+def _baseline(ranking: Ranking, condition: str) -> list[str]:
+    baseline = f"{BASELINE}{_in_baseline_metric(ranking)} {condition}".rstrip()
     tested = [one for one in ranking.standings + ranking.label_only if one.over_baseline and one.over_baseline.tested]
     if weak := [one for one in tested if not one.beats_baseline]:
         # Then its own interval leaves chance out, and the reader needs to know why that is not enough.
         passes_alone = any(one.over_baseline and Comparison(one.over_baseline.gap).positive for one in weak)
         allowing = f", allowing for the luck of testing {len(tested)} algorithms" if passes_alone else ""
-        return [f"Not shown to beat {BASELINE}{_in_baseline_metric(ranking)}{allowing}: {_names(weak)}."]
+        return [f"Not shown to beat {baseline}{allowing}: {_names(weak)}."]
     if len(tested) < 2:
         return []
     which = "All that were compared" if ranking.unranked else "All"
-    return [f"{which} beat {BASELINE}{_in_baseline_metric(ranking)}."]
+    return [f"{which} beat {baseline}."]
 
 
 def _cheaper(ranking: Ranking) -> list[str]:

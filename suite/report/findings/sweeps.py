@@ -22,6 +22,7 @@ from suite.report.wording import (
     score,
     seconds,
     signed,
+    under,
     with_range,
 )
 
@@ -36,6 +37,10 @@ def _of(table: pd.DataFrame, dataset: str) -> list[TableRow]:
     return table[table["dataset"] == dataset].to_dict("records")
 
 
+def _on(analysis: Analysis, dataset: str) -> str:
+    return f"On {under(dataset, analysis.part.condition(dataset))}"
+
+
 def _leader(analysis: Analysis, dataset: str) -> str:
     ranking = next(one for one in analysis.rankings if one.dataset == dataset)
     return ranking.best.algorithm if ranking.standings and not ranking.at_chance else ""
@@ -48,7 +53,7 @@ def _wins(analysis: Analysis, dataset: str) -> Finding | None:
         return None
     counts = listed(f"{name} at {count}" for name, count in wins.most_common())
     return Finding(
-        f"On {dataset}, {wins.total()} of the sweep's {len(cells)} points have a clear winner: {counts}.",
+        f"{_on(analysis, dataset)}, {wins.total()} of the sweep's {len(cells)} points have a clear winner: {counts}.",
         wins.total(),
     )
 
@@ -62,7 +67,7 @@ def _dimension_loss(analysis: Analysis, dataset: str) -> Finding | None:
         return None
     row = max(rows, key=loss)
     text = (
-        f"On {dataset}, more dimensions hurt {row['algorithm']} most: with {row['n_samples']:,} rows, its "
+        f"{_on(analysis, dataset)}, more dimensions hurt {row['algorithm']} most: with {row['n_samples']:,} rows, its "
         f"{label(row['metric'])} goes from {score(row['score_with_few'])} at {row['few']} to "
         f"{score(row['score_with_many'])} at {row['many']}."
     )
@@ -83,8 +88,9 @@ def _rows_needed(analysis: Analysis, dataset: str) -> Finding | None:
         return None
     few, *_, many = max(rising, key=lambda line: (len(line), line[-1]["n_features"]))
     text = (
-        f"On {dataset}, the rows that {few['algorithm']} needs to reach {label(few['metric'])} {few['target']:g} rise "
-        f"from {needed(few)} at {counted(few['n_features'], 'dimension')} to {needed(many)} at {many['n_features']}."
+        f"{_on(analysis, dataset)}, the rows that {few['algorithm']} needs to reach {label(few['metric'])} "
+        f"{few['target']:g} rise from {needed(few)} at {counted(few['n_features'], 'dimension')} to {needed(many)} "
+        f"at {many['n_features']}."
     )
     return Finding(text, many["n_features"] / few["n_features"])
 
@@ -102,9 +108,9 @@ def _crossover(analysis: Analysis, dataset: str) -> Finding | None:
     row = max(rows, key=weight)
     held = f"{row['n_samples']:,} rows" if row["axis"] == "n_features" else counted(row["n_features"], "dimension")
     text = (
-        f"On {dataset} with {held}, {row['overtaker']} overtakes {row['overtaken']} between {row['behind_at']:,} and "
-        f"{row['ahead_at']:,} {label(row['axis'])}: its lead in {label(row['metric'])} goes from "
-        f"{signed(-row['deficit'])} to {signed(row['lead'])}."
+        f"{_on(analysis, dataset)} with {held}, {row['overtaker']} overtakes {row['overtaken']} between "
+        f"{row['behind_at']:,} and {row['ahead_at']:,} {label(row['axis'])}: its lead in {label(row['metric'])} goes "
+        f"from {signed(-row['deficit'])} to {signed(row['lead'])}."
     )
     return Finding(text, weight(row))
 
@@ -116,14 +122,14 @@ def _fewest_columns(analysis: Analysis, dataset: str) -> Finding | None:
     shown = [row for row in rows if row["shown"]]
     row = shown[-1] if shown else rows[0]
     features, metric = f"{row['n_features']} of the {row['of']} features", label(row["metric"])
-    small = small_loss(analysis.part, dataset, row["metric"])
+    small, on = small_loss(analysis.part, dataset, row["metric"]), _on(analysis, dataset)
     if shown:
-        text = f"On {dataset}, {features} are enough for {row['algorithm']}: it loses at most {small:g} in {metric}."
+        text = f"{on}, {features} are enough for {row['algorithm']}: it loses at most {small:g} in {metric}."
         return Finding(f"{text} They come from {listed(row['columns'], most=12)}." if row["columns"] else text, 1)
     if not isfinite(row["most_loss"]):
         return None
     text = (
-        f"On {dataset}, no smaller set of features is shown to lose at most {small:g} in {metric}: with {features}, "
+        f"{on}, no smaller set of features is shown to lose at most {small:g} in {metric}: with {features}, "
         f"{row['algorithm']} could lose up to {score(row['most_loss'])}."
     )
     return Finding(text, 0)
@@ -147,8 +153,8 @@ def _more_rows(analysis: Analysis, dataset: str) -> Finding | None:
     else:
         verdict = "more rows may or may not help"
     text = (
-        f"On {dataset}, {verdict} {leader}: its {label(metric)}, now {score(row['measured'])}, is forecast at "
-        f"{_with_range(row)} with {row['n_samples']:,} rows."
+        f"{_on(analysis, dataset)}, {verdict} {leader}: its {label(metric)}, now {score(row['measured'])}, is "
+        f"forecast at {_with_range(row)} with {row['n_samples']:,} rows."
     )
     if fit := furthest.get("fit_seconds"):
         then, now = (marked(time, fit["threaded"]) for time in (_with_range(fit), seconds(fit["measured"])))

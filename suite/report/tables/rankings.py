@@ -11,10 +11,22 @@ from suite.analysis.intervals import Estimate
 from suite.analysis.overall import score_spreads
 from suite.analysis.ranking import Ranking
 from suite.report.document import Column, Table
-from suite.report.findings import left_out
+from suite.report.findings import as_read, left_out
 from suite.report.findings.rankings import training_rows
 from suite.report.tables import AGAINST, ALGORITHM, DATASET, METRIC, SPLITS, VERDICT, interval, measure
-from suite.report.wording import INCOMPLETE, UNKNOWN, counted, gap_span, heading, label, p_value, score, signed, whole
+from suite.report.wording import (
+    INCOMPLETE,
+    UNKNOWN,
+    counted,
+    gap_span,
+    heading,
+    label,
+    p_value,
+    score,
+    signed,
+    under,
+    whole,
+)
 from suite.results.schema import CALL_TIMES
 
 BESIDE_AUC = ("balanced_accuracy", "f1")
@@ -64,7 +76,13 @@ def _leaderboard(analysis: Analysis, ranking: Ranking, rows: pd.DataFrame, score
         notes.append(f"A lower {label(metric)} is better.")
     if facts.bayes_error is not None:
         notes.append(f"The Bayes error is {score(facts.bayes_error)}.")
-    return Table(f"summary {ranking.dataset}", f"{ranking.dataset}: {', '.join(size)}", rows, columns, " ".join(notes))
+    title = f"{under(ranking.dataset, analysis.part.condition(ranking.dataset))}: {', '.join(size)}"
+    return Table(f"summary {ranking.dataset}", title, rows, columns, " ".join(notes))
+
+
+def conditions(analysis: Analysis) -> list[str]:
+    """For whatever shows the leading readings alone."""
+    return [f"Results on {name} hold {doubt.lead.reading.condition}." for name, doubt in analysis.doubts.items()]
 
 
 def gaps(analysis: Analysis) -> Table:
@@ -79,6 +97,7 @@ def gaps(analysis: Analysis) -> Table:
         VERDICT,
     ]
     note = "Intervals and p-values allow for the number of algorithms. A verdict needs an interval that leaves out 0."
+    note = " ".join([note, *conditions(analysis)])
     return Table("gaps", "The gaps behind the verdicts", gap_table(analysis.rankings), columns, note, folded=True)
 
 
@@ -98,7 +117,7 @@ def over_datasets(analysis: Analysis) -> list[Table]:
     tables, overall = [_scores_by_dataset(analysis)] if len(analysis.rankings) > 1 else [], analysis.overall
     if not overall:
         return tables
-    over = f"Over {len(overall.gains)} datasets{left_out(overall)}."
+    over = f"Over {len(overall.gains)} datasets{as_read(overall)}{left_out(overall)}."
     note = f"{over} Wins, ties and losses count datasets by their mean scores. The test is Wilcoxon's signed-rank test."
     columns = [
         ALGORITHM,
@@ -124,7 +143,9 @@ def mean_ranks(analysis: Analysis) -> list[Table]:
         return []
     data = overall.ranks.rename_axis("algorithm").reset_index(name="mean_rank")
     columns = [ALGORITHM, Column("Mean rank", ["mean_rank"], "{:.2f}".format)]
-    return [Table("ranks", f"Mean ranks over {len(overall.gains)} datasets", data, columns, folded=True)]
+    return [
+        Table("ranks", f"Mean ranks over {len(overall.gains)} datasets{as_read(overall)}", data, columns, folded=True)
+    ]
 
 
 def _scores_by_dataset(analysis: Analysis) -> Table:
@@ -145,6 +166,7 @@ def _scores_by_dataset(analysis: Analysis) -> Table:
         data[f"{name} raced"] = own["raced"].eq(True).to_numpy()
         columns.append(Column(name, [f"{name} mean", f"{name} sd", f"{name} raced"], text, bold=f"{name} best"))
     note = "Mean ± standard deviation over the splits. The best mean is in bold, whether or not its lead is shown."
+    note = " ".join([note, *conditions(analysis)])
     return Table(
         "scores", "Every dataset and algorithm", pd.DataFrame(data), columns, note, folded=len(analysis.metrics) > 40
     )
