@@ -61,6 +61,13 @@ def test_real_floats_in_a_column_with_thousands(reader_of):
             read(column)
 
 
+def test_the_first_thousand_in_a_column_of_hundreds(reader_of):
+    read = reader_of(["369", "950", "12"])
+    assert read([150.5, 12.0]) == [150.5, 12]
+    with pytest.raises(ValueError, match=r"'x' has 1.200.*thousands"):
+        read(from_pandas(["1.200", "800"]))
+
+
 def test_numbers_among_text_keep_their_point(reader_of):
     assert reader_of(["1,203", "0,562"])(["0,562", 1.203]) == [0.562, 1.203]
 

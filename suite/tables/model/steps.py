@@ -224,7 +224,7 @@ def _require_no_thousands(numbers: pd.Series, written: ColumnFormat) -> None:
     if written.grouping and len(misread := written.grouping.misread(numbers)):
         raise ValueError(
             f"Column {numbers.name!r} has {misread.iloc[0]:.3f}, and in the model's table a point marks thousands. "
-            'Read it with thousands="." and decimal=",", or give it as integers or as text.'
+            "Read it as text, with dtype=str."
         )
 
 

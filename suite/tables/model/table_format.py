@@ -63,6 +63,8 @@ class Grouping:
     """How many the column's numbers have."""
     least: float
     """A float below this is more likely to be thousands."""
+    most: float
+    """A float above this is not."""
 
     def misread(self, numbers: pd.Series) -> pd.Series:
         """Those of a column's floats that seem to be thousands."""
@@ -70,7 +72,7 @@ class Grouping:
         if sizes.max() >= 1000:  # so the thousands were understood
             return numbers.iloc[:0]
         too_fine = ~np.isclose(sizes, sizes.round(self.decimals), rtol=1e-6, atol=0)
-        return numbers[(sizes >= 1) & (too_fine | (sizes < self.least))]
+        return numbers[sizes.between(1, self.most) & (too_fine | (sizes < self.least))]
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class ColumnFormat:
     sentinels: tuple[float, ...] = ()
     """Numbers that may stand for "missing". The matrix has NaN for them, and then a 0/1 column that marks each."""
     grouping: Grouping | None = None
-    """Where points mark thousands."""
+    """Where points mark thousands, or would in a larger number."""
 
     # Of numbers and dates:
     strays: tuple[str, ...] = ()

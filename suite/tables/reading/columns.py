@@ -90,13 +90,15 @@ def read_columns(frame: pd.DataFrame, context: Context) -> tuple[pd.DataFrame, d
             if values is None or not _holds_values(column, values, context):
                 written, values = _as_categories(column, texts[name], context), None
             else:
-                written = replace(written, strays=tuple(_unread(values)), grouping=_grouping(column, written, values))
+                written = replace(written, strays=tuple(_unread(values)))
         if written.kind == "number" and name not in context.set_aside:
             written = replace(written, sentinels=_sentinels(written.read(column, values), context))
         typed = written.read(column, values)
         if (blank := _value_of_a_blank(typed)) is not None:
             written = replace(written, blank=blank)
             typed = written.read(column, values)
+        if typed.dtype == float and written.decimal == ",":
+            written = replace(written, grouping=_grouping(column, typed))
         columns[name], formats[name] = typed, written
     features = pd.DataFrame(columns, frame.index)
     context.notes.extend(_notes_on_codes(features, formats))
@@ -195,18 +197,19 @@ def _as_numbers(
     return written, written.parse(cells)
 
 
-def _grouping(column: pd.Series, written: ColumnFormat, values: pd.Series) -> Grouping | None:
-    """For a column that has points as thousands."""
-    if written.kind != "number" or written.decimal != ",":
-        return None
-    sizes = values[np.isfinite(values) & (values != 0)].abs()
-    if not any("." in cell for cell in sizes.index[sizes >= 1000]):
+def _grouping(cells: pd.Series, numbers: pd.Series) -> Grouping | None:
+    """For a column with decimal commas, unless its numbers are all small or its thousands have no points."""
+    sizes = numbers[numbers.abs() > 0].abs()
+    largest, thousands = sizes.max(), cells[numbers.abs() >= 1000]
+    has_points = is_text(cells) and any("." in cell for cell in distinct(thousands))
+    if not has_points and not 100 <= largest < 1000:
         return None
     decimals = next((count for count in range(3) if np.allclose(sizes, sizes.round(count), rtol=1e-12, atol=0)), 15)
     # Read rightly, whole numbers without blanks are integers, so that any float is suspect.
-    are_integers = decimals == 0 and values.notna().all() and not column.hasnans
+    are_integers = decimals == 0 and not numbers.hasnans
     # A thousand times the float must also be near the column's numbers.
-    return Grouping(decimals, float(min(1000 if are_integers else sizes.min(), 2 * sizes.max() / 1000)))
+    least = min(1000 if are_integers else sizes.min(), 2 * largest / 1000)
+    return Grouping(decimals, float(least), 1000 if has_points else float(10 * largest / 1000))
 
 
 def _shared_unit(cells: pd.Index) -> str:
@@ -317,9 +320,9 @@ def _lie_apart(codes: np.ndarray, others: np.ndarray) -> bool:
     usual = nearest in USUAL_CODES or (not USUAL_CODES.isdisjoint(codes) and np.ptp(codes) < gap)
     if codes[-1] < 0 <= others[0]:
         # The sign gives them away, unless they only continue a scale such as -1, 0, 1, 2.
-        return usual or gap > 2 * np.median(np.diff(others))
+        return bool(usual or gap > 2 * np.median(np.diff(others)))
     spread = min(np.ptp(others), np.abs(others).max())
-    return gap >= (NINES_GAP if usual else OTHER_GAP) * spread
+    return bool(gap >= (NINES_GAP if usual else OTHER_GAP) * spread)
 
 
 def _notes_on_codes(features: pd.DataFrame, formats: dict[str, ColumnFormat]) -> list[str]:

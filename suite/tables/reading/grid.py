@@ -227,10 +227,12 @@ def without_legends(head: Head, grid: pd.DataFrame, target: str | int) -> tuple[
         return head, grid
     filled = [np.flatnonzero(grid[block].notna().any(axis=1)) for block in blocks]
     table = max(filled, key=len)
+    naming = [position for position, name in enumerate(names) if fold(name) == fold(str(target))]
     notes = list(head.notes)
     for block, rows in zip(blocks, filled, strict=True):
         ends_early = rows is not table and len(rows) > 0 and rows[-1] < LONGEST_LEGEND * table[-1]
-        if ends_early and fold(str(target)) not in (fold(names[position]) for position in block):
+        holds_target = len(naming) == 1 and naming[0] in block
+        if ends_early and not holds_target:
             first = names[block[0]] or as_text(grid[block[0]].dropna().iloc[0])
             notes.append(f"Skipped the legend beside the table, beyond an empty column ({first[:40]!r}).")
             grid = grid.copy(deep=False)

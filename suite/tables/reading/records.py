@@ -66,12 +66,12 @@ def _all_are(kind: type, values: Any) -> bool:
 
 def _records(content: list | Record, target: str | int) -> list[Record]:
     """From a list of records, an object around one, a list for each column, or an `orient` of pandas with names."""
-    parts = list(content.values()) if isinstance(content, dict) else [content]
+    parts: list = list(content.values()) if isinstance(content, dict) else [content]
     tables = [part for part in parts if _all_are(dict, part)]
     if len(tables) == 1:
         return tables[0]
     if isinstance(content, dict) and not tables:
-        names, rows = content.get("columns"), content.get("data")
+        names, rows = content.get("columns"), content.get("data", [])
         if isinstance(names, list) and _all_are(list, rows) and set(map(len, rows)) == {len(names)}:
             if len(set(map(str, names))) < len(names):
                 raise InputError("The JSON gives two columns one name. Rename one of them.")

@@ -284,9 +284,10 @@ BESIDE = pd.concat([FRAME, LEGEND], axis=1)
         text(BESIDE).replace(",,Key,Meaning", "").replace(",,,\n", "\n"),
         text(pd.concat([LEGEND.iloc[:, ::-1], FRAME], axis=1)),
         text(pd.concat([FRAME, LEGEND.set_axis([4, 6, 8])], axis=1)),
+        text(BESIDE.rename(columns={"Key": "label"})),
         workbook(data=BESIDE),
     ],
-    ids=["right", "ragged", "unnamed", "left", "lower", "workbook"],
+    ids=["right", "ragged", "unnamed", "left", "lower", "naming the target", "workbook"],
 )
 def test_a_legend_beside_the_table(read, content, target):
     table = read(content, target)
