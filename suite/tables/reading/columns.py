@@ -302,7 +302,7 @@ def _far_codes(numbers: np.ndarray) -> list[float]:
 
     def may_be_code(place: int) -> bool:
         value = values[place]
-        return (value in USUAL_CODES and value != 9) or (value.is_integer() and repeated[place])
+        return (value in USUAL_CODES and value != 9) or (value.is_integer() and bool(repeated[place]))
 
     # A code at one end would hide one at the other, so both ends are cut together, the widest cuts first.
     for low, high in product(range(MOST_CODES_AT_AN_END, -1, -1), repeat=2):
