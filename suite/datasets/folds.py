@@ -2,13 +2,16 @@
 
 import heapq
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 lazy from sklearn.model_selection import StratifiedKFold
 
 from suite.worker.errors import InputError
+
+MARGIN = 0.1
+"""The share of a block that is left out of training on either side of it, where its neighbours lie."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,21 @@ class Strata:
     groupings: tuple[np.ndarray, ...] = ()
     """Each gives every row a group number. Folds follow the first; no group of any is on both sides."""
     times: np.ndarray | None = None
-    margin: float = 0
-    """In time order, this share of a stretch is left out before the test rows, whose neighbours it holds."""
+    blocks: bool = False
+    """The times are a mere order: folds are contiguous blocks of each class, and train on both sides of them."""
+
+    @property
+    def most_folds(self) -> int:
+        if self.blocks:
+            return int(np.bincount(self.labels).max())
+        if self.times is not None:
+            return len(np.unique(self.times)) - 1
+        return len(np.unique(self.groupings[0])) if self.groupings else len(self.labels)
 
     def take(self, rows: np.ndarray) -> Self:
         times = None if self.times is None else self.times[rows]
-        return type(self)(self.labels[rows], tuple(grouping[rows] for grouping in self.groupings), times, self.margin)
+        groupings = tuple(grouping[rows] for grouping in self.groupings)
+        return replace(self, labels=self.labels[rows], groupings=groupings, times=times)
 
     def apart_from(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         """The training rows that are in no group with a test row."""
@@ -64,7 +76,7 @@ def interleaved(labels: np.ndarray, seed: int, offset: float = 0) -> np.ndarray:
 
 def folds(strata: Strata, count: int, seed: int) -> list[Fold]:
     if strata.times is not None:
-        return _folds_in_time_order(strata, strata.times, count)
+        return (_blocks if strata.blocks else _folds_in_time_order)(strata, strata.times, count)
     if strata.groupings or np.bincount(strata.labels).max() < count:
         numbers = _balanced_fold_numbers(strata, count, seed)
         return [_fold_testing(strata, numbers == number) for number in range(count)]
@@ -123,8 +135,21 @@ def _folds_in_time_order(strata: Strata, times: np.ndarray, count: int) -> list[
     found = []
     for step in steps:
         train, test = np.flatnonzero(stretch < step), np.flatnonzero(stretch == step)
-        if strata.margin:
-            left_out = int(strata.margin * min(len(train), len(test)))
-            train = train[times[train] <= np.sort(times[train])[-1 - left_out]]
+        found.append(Fold(strata.apart_from(train, test), test))
+    return found
+
+
+def _blocks(strata: Strata, times: np.ndarray, count: int) -> list[Fold]:
+    """Cuts each class into `count` contiguous blocks, so that every row is tested once and most rows train."""
+    if count > strata.most_folds:
+        raise InputError(f"{count} blocks need as many rows of one class, and the largest has {strata.most_folds}.")
+    place = np.empty(len(times))
+    place[np.lexsort((times, strata.labels))] = np.concatenate(
+        [(np.arange(size) + 0.5) * count / size for size in np.bincount(strata.labels) if size]
+    )
+    found = []
+    for block in range(count):
+        test = np.flatnonzero(place.astype(int) == block)
+        train = np.flatnonzero((place < block - MARGIN) | (place >= block + 1 + MARGIN))
         found.append(Fold(strata.apart_from(train, test), test))
     return found

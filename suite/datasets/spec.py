@@ -23,8 +23,8 @@ class DatasetSpec(Struct, kw_only=True, forbid_unknown_fields=True, omit_default
     """A column, or a part of a key, as in name[:-1]."""
     order: str | int | None = None
     """A column, a part of a key, or "file" for the order of the rows."""
-    split: Literal["safe", "random"] = "safe"
-    """With "random", rows are shuffled even where they are measured to depend on each other."""
+    split: Literal["safe", "random"] | None = None
+    """Where a table has two readings, "safe" is the guarded one alone, and "random" the plain one."""
     folds: Any = None
     """A column that holds each row's fold, or in Python a scikit-learn splitter."""
     dev: str | None = None

@@ -26,7 +26,10 @@ def prepare_split(
     if cut.view not in UNPREPARED:
         arguments = {"categorical": categorical, "scale": cut.view == "scaled", "keep": cut.dimension, "texts": texts}
     if cut.inner_splits:
-        inner = [_with_every_class(*fold, strata.labels) for fold in folds(strata, cut.inner_splits, split.seed)]
+        # The training rows may hold only a few subjects or years, or a single one.
+        strata = strata if strata.most_folds > 1 else Strata(strata.labels)
+        count = min(cut.inner_splits, max(strata.most_folds, 2))
+        inner = [_with_every_class(*fold, strata.labels) for fold in folds(strata, count, split.seed)]
         split = replace(split, tuning=Tuning(split.X_train, arguments, [fold for fold in inner if len(fold[1])]))
     if arguments is None:
         return replace(split, sources=np.arange(split.X_train.shape[1]))

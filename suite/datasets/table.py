@@ -1,7 +1,7 @@
 """A table as it was read, whether from a file, from memory or from a paper."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -47,3 +47,13 @@ class Table:
     """The source's columns that were left out, each with the reason. None where that is still to be decided."""
     source: str = ""
     credit: str = ""
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Some rows of a user's table that has no test file."""
+        return replace(
+            self,
+            features=self.features.iloc[rows].reset_index(drop=True),
+            labels=self.labels.iloc[rows].reset_index(drop=True),
+            positions=rows if self.positions is None else self.positions[rows],
+            index={name: level.iloc[rows].reset_index(drop=True) for name, level in self.index.items()},
+        )

@@ -30,9 +30,9 @@ from suite.runner.workers import Workers, this_interpreter
 from suite.study.plan import Plan
 from suite.study.trial import Trial
 from suite.tables.dataset import TableDataset
+from suite.tables.model.cells import MISSING_TO_PANDAS
 from suite.tables.model.steps import MakeFeatures, ReadColumns, WithLabels, unquoted
 from suite.tables.model.table_format import TableFormat
-from suite.tables.opening import MISSING_TO_PANDAS
 from suite.worker.errors import InputError, unknown
 from suite.worker.model import seed_globals
 from suite.worker.recipe import Recipe, build

@@ -143,7 +143,8 @@ class TableDataset:
             try:
                 divided = self.division.folds(design)
             except InputError as error:
-                raise InputError(f"{error} {self.facts.dependence}".strip()) from None
+                way_out = self.facts.dependence and f" {self.facts.dependence} To shuffle them, give --split random."
+                raise InputError(f"{error}{way_out}") from None
             self._folds[design] = [Fold(self._without_outliers(train), test) for train, test in divided]
         return self._folds[design]
 

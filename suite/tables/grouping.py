@@ -22,7 +22,7 @@ PIECE = re.compile(r"\d+|[^\W\d_]+")
 """A key is cut into runs of digits and runs of letters: voice_P07_2 is voice, P, 07 and 2."""
 PART = re.compile(r"(?P<column>.+)\[(?P<part>-?\d+|(-?\d+)?:(-?\d+)?)\]")
 USUAL_PARTS = [":-1", ":-2", ":-3", "0", "1", "2", "3", "4", "5", "-1", "-2", "-3", ":2", ":3", ":4", "1:", "2:"]
-PROBED_KEYS = 2000
+PROBED_KEYS = 400
 FEWEST_GROUPS = 5
 LARGEST_SHARE = 0.5
 
@@ -138,9 +138,9 @@ def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return pd.factorize(linked(first, offset + second, offset + second.max() + 1)[first])[0]
 
 
-def can_be_split(groups: np.ndarray) -> bool:
+def can_be_split(groups: np.ndarray, fewest: int = FEWEST_GROUPS) -> bool:
     sizes = np.bincount(groups)
-    return bool(np.count_nonzero(sizes) >= FEWEST_GROUPS and sizes.max() <= LARGEST_SHARE * len(groups))
+    return bool(np.count_nonzero(sizes) >= fewest and sizes.max() <= LARGEST_SHARE * len(groups))
 
 
 def in_each_class(times: np.ndarray, labels: np.ndarray) -> np.ndarray | None:

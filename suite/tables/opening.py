@@ -1,26 +1,40 @@
-"""Opening a table: from one that was read to a dataset that cannot leak, with the facts that a report states about it.
+"""Opening a table: from one that was read to its reading, or two, with the facts that a report states about each.
 
-The leak tests fit a small forest, so this is a step of its own, before planning.
+The plain reading is what `--split random` gives. The guarded one honours the doubts that `leaks` finds. That fits a
+small forest, so this is a step of its own, before planning.
 """
 
 import hashlib
-from dataclasses import replace
+import shlex
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
 
+from suite.datasets.folds import MARGIN, Strata
 from suite.datasets.spec import DatasetSpec
 from suite.datasets.table import Table
-from suite.results.schema import DatasetFacts, Distribution
+from suite.results.schema import DatasetFacts, Distribution, Reading
 from suite.tables.dataset import TableDataset
-from suite.tables.grouping import feature_name, named_values
-from suite.tables.leaks.dependence import safe_division
+from suite.tables.grouping import feature_name, groups_of, named_values
+from suite.tables.leaks.doubts import Doubts, find_doubts, honouring, interpolation
 from suite.tables.leaks.giveaways import giveaways
-from suite.tables.leaks.ids import REPEATED_ID, SERIAL, UNIQUE_KEY, is_free_text, serial_columns, useless_columns
-from suite.tables.model.cells import is_text
+from suite.tables.leaks.ids import REPEATED_ID, UNIQUE_KEY, is_free_text, useless_columns
+from suite.tables.leaks.suspects import Suspect
+from suite.tables.leaks.wording import DROPPED_AS, condition, findings
+from suite.tables.model.cells import MISSING_TO_PANDAS, is_text
 from suite.tables.model.table_format import BLANK, WORD, Matrix, TableFormat, Vocabulary
 from suite.tables.reading.columns import plain_format
-from suite.tables.splitting import FOLDS_COLUMN, GROUP_COLUMN, ORDER_COLUMN, Division, stated_division
+from suite.tables.splitting import (
+    FOLDS_COLUMN,
+    GROUP_COLUMN,
+    ORDER_COLUMN,
+    Division,
+    divide,
+    stated_groups,
+    with_training_rows,
+)
 from suite.worker.errors import InputError, unknown
 from suite.worker.labels import typed_labels
 from suite.worker.prepare import MOST_LEVELS
@@ -31,60 +45,169 @@ BINS = 20
 MOST_CODES = 32
 """A number with no more values than this may be a category's code."""
 DATE_PARTS = ("month", "day_of_week", "hour")
-MISSING_TO_PANDAS = ("None", "NA")
-"""Words that can be a category here, and that pandas.read_csv turns into NaN."""
 MOST_TOPICS = 100
 
 
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    """A reading's columns and its division of the rows. Each is worked out when first needed."""
+
+    table: Table
+    spec: DatasetSpec
+    classes: list[str]
+    labels: np.ndarray
+    useless: dict[str, str]
+    texts: list[str]
+    raw: bool
+    guards: tuple[Suspect, ...] = ()
+
+    @cached_property
+    def dropped(self) -> dict[str, str]:
+        doubted = {name: DROPPED_AS[each.kind] for each in self.guards for name in each.columns}
+        doubted = {name: why for name, why in doubted.items() if name in self.table.features}
+        named = _named_columns(self.table, self.spec)
+        found = self.useless | {name: why for name, why in doubted.items() if name not in self.useless} | named
+        kept = {feature_name(self.table, name) for name in self.spec.keep}
+        return {name: why for name, why in found.items() if name not in kept}
+
+    @cached_property
+    def written(self) -> TableFormat:
+        return _table_format(self.table, self.dropped, self.texts, self.raw)
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        matrix = self.written.matrix(self.table.features)
+        _require_size(self.written, matrix)
+        return matrix
+
+    @cached_property
+    def groups(self) -> tuple[list[str], np.ndarray | None]:
+        """The columns that group the rows, and each row's group. Where one column says it all, as `group` has it."""
+        kept = {feature_name(self.table, name) for name in self.spec.keep}
+        ids = {name: why for name, why in self.useless.items() if name not in kept}
+        names, groups = stated_groups(self.table, self.spec, ids)
+        if not (subjects := [each for each in self.guards if each.kind == "subject"]):
+            return names, groups
+        groups = reduce(honouring, subjects, Strata(self.labels, () if groups is None else (groups,))).groupings[0]
+        name, last = subjects[-1].name, subjects[-1].values
+        if name in self.table.features or name in self.table.index:
+            last = groups_of(named_values(self.table, name).values)  # in which a filler is a group like any other
+        if np.array_equal(pd.factorize(last)[0], pd.factorize(groups)[0]):
+            return [name], last
+        return [], groups
+
+    @cached_property
+    def division(self) -> Division:
+        names, groups = self.groups
+        orders = [each for each in self.guards if each.kind in ("time", "blocks")]
+        found = reduce(honouring, orders, Strata(self.labels, () if groups is None else (groups,)))
+        division = divide(self.table, self.spec, self.matrix, found, names)
+        copies = [each for each in self.guards if each.kind == "copies"]
+        division = replace(division, strata=reduce(honouring, copies, division.strata))
+        ties_rows = any(each.kind in ("subject", "copies") for each in self.guards)
+        return with_training_rows(division) if ties_rows and division.test is not None else division
+
+    @cached_property
+    def giveaways(self) -> dict[tuple[str, ...], float]:
+        found = giveaways(self.matrix.values, self.matrix.coded, self.labels)
+        return {tuple(dict.fromkeys(self.matrix.names[list(places)])): found[places] for places in found}
+
+
 def open_table(table: Table, spec: DatasetSpec, raw: bool) -> TableDataset:
-    """With `raw`, the dataset keeps its DataFrame, for algorithms that take it as it is."""
+    """The leading reading. With `raw`, the dataset keeps its DataFrame, for algorithms that take it as it is."""
     classes = table.classes or _sorted(table.labels.unique().tolist())
     labels = pd.Index(classes).get_indexer(table.labels).astype(np.int64)
-    kept = {feature_name(table, name) for name in spec.keep}
     # A built-in table's columns and groups are already chosen.
-    tests_for_leaks = table.dropped is None and spec.split == "safe" and not spec.as_published
-
-    # Which columns are learnt from.
+    tests_for_leaks = table.dropped is None and spec.split != "random" and not spec.as_published
     found = useless_columns(table.features) if table.dropped is None else table.dropped
-    texts = _texts(table, found, kept, tests_for_leaks)
-    found = {name: reason for name, reason in found.items() if name not in texts}
-    informative = table.features.drop(columns=list(found), errors="ignore")
-    if tests_for_leaks:
-        found |= dict.fromkeys(serial_columns(informative, labels), SERIAL)
-    useless = {name: reason for name, reason in found.items() if name not in kept}
-    dropped = useless | {name: reason for name, reason in _named_columns(table, spec).items() if name not in kept}
-    written = _table_format(table, dropped, texts, raw)
-    matrix = written.matrix(table.features)
-    _require_size(written, matrix)
+    texts = _texts(table, found, {feature_name(table, name) for name in spec.keep}, tests_for_leaks)
+    useless = {name: reason for name, reason in found.items() if name not in texts}
+    plain = real = _Draft(table, spec, classes, labels, useless, texts, raw)
+    source = table.source or _content_digest(table.features.drop(columns=list(useless), errors="ignore"), labels)
+    if not tests_for_leaks:
+        return _dataset(plain, source, plain.giveaways)
 
-    # Which rows must stay together, or in order. A column that turns out to say so is no feature.
-    division = stated_division(table, spec, matrix, labels, useless)
-    if tests_for_leaks and division.own_folds is None:
-        division = safe_division(division, table, spec, matrix, useless)
-    if ids_and_times := {name: reason for name, reason in division.dropped.items() if name not in kept}:
-        dropped |= ids_and_times
-        written = _table_format(table, dropped, texts, raw)
-        matrix = written.matrix(table.features)
+    made_up = None if table.test is not None or spec.folds is not None else interpolation(plain.matrix, labels)
+    if made_up:
+        real = replace(plain, table=table.take(made_up.values), labels=labels[made_up.values])
+    known = [made_up] if made_up else []
+    doubts = find_doubts(real.table, spec, real.matrix, real.division, useless, list(real.giveaways), known)
+    guarded = replace(real, guards=tuple(doubts.guards)) if doubts.guards else plain
+    # A subject or a time is no column to drop, even where it gives the label away.
+    tying = {*each.columns for each in doubts.guards if each.kind in ("subject", "time", "blocks")}
+    giving = {names: accuracy for names, accuracy in plain.giveaways.items() if not tying.intersection(names)}
+    still_giving = {names: accuracy for names, accuracy in giving.items() if not guarded.dropped.keys() & names}
+    if not doubts.disputed or spec.split == "safe":
+        return _dataset(guarded, source, still_giving)
+    if not doubts.guarded_leads and (harmless := [each for each in doubts.guards if each not in doubts.disputed]):
+        plain = replace(plain, guards=tuple(harmless))
+    ways = _plain_reading(plain, doubts), _guarded_reading(guarded, doubts)
+    first, second = _dataset(plain, source, giving, ways[0]), _dataset(guarded, source, still_giving, ways[1])
+    return replace(second, other=first) if doubts.guarded_leads else replace(first, other=second)
 
+
+def _plain_reading(plain: _Draft, doubts: Doubts) -> Reading:
+    doubted = [each for each in (*doubts.guards, *doubts.set_aside) if each not in plain.guards]
+    if all(each.kind in ("counter", "giveaway") for each in doubted):
+        options = [*("--keep", name) for each in doubted for name in each.columns]
+    else:
+        options = ["--split", "random", *[*("--keep", name) for name in plain.texts if name in plain.written.columns]]
+        options += [*("--drop", each.name) for each in plain.guards]
+    return Reading(kind="plain", condition=condition(doubts.disputed, guarded=False), options=shlex.join(options))
+
+
+def _guarded_reading(guarded: _Draft, doubts: Doubts) -> Reading:
+    """Its options name the columns where that gives the same splits. `--split safe` always does."""
+    (names, groups), table = guarded.groups, guarded.table
+    options, is_exact = [], all(each.kind == "counter" for each in doubts.set_aside)
+    if (
+        groups is not None
+        and guarded.spec.group is None
+        and {"subject", "time"} & {each.kind for each in doubts.guards}
+    ):
+        options += ["--group", *names]
+        is_exact &= len(names) == 1 and (table.test is None or guarded.division.test is table.test)
+    for each in doubts.guards:
+        if each.kind in ("counter", "giveaway"):
+            options += [*("--drop", name) for name in each.columns]
+        elif each.kind == "time":
+            options += ["--order", each.name]
+            is_exact &= not named_values(table, each.name).values.hasnans
+        else:
+            # `group` leaves out its own column and no other.
+            is_last = names == [each.name] and bool(each.columns)
+            is_exact &= each.kind == "subject" and (
+                is_last or (bool(each.columns) and each.columns[0] in guarded.useless)
+            )
+    options += [*("--keep", each.name) for each in doubts.set_aside]
+    options = options if is_exact else ["--split", "safe"]
+    return Reading(kind="guarded", condition=condition(doubts.disputed, guarded=True), options=shlex.join(options))
+
+
+def _dataset(
+    draft: _Draft, source: str, giving: dict[tuple[str, ...], float], reading: Reading | None = None
+) -> TableDataset:
+    table, spec, classes, labels = draft.table, draft.spec, draft.classes, draft.labels
+    written, matrix, division = draft.written, draft.matrix, draft.division
     features = table.features[list(written.columns)]
     counts = dict(zip(classes, np.bincount(labels).tolist(), strict=True))
+    shown = written.without_codes(features).drop(columns=draft.texts, errors="ignore")
+    dependence = findings(list(draft.guards))
     facts = DatasetFacts(
         checksum=_checksum(features, classes, matrix, division),
         rows=len(labels),
         groups=min((len(np.unique(grouping)) for grouping in division.strata.groupings), default=None),
         classes=dict(counts),
-        dropped=dropped,
+        dropped=draft.dropped,
         positive=_positive(counts, table.positive if spec.positive is None else str(spec.positive)),
-        source=table.source or _content_digest(informative, labels),
+        source=source,
         columns=list(written.columns),
-        giveaways={
-            " + ".join(dict.fromkeys(matrix.names[list(columns)])): accuracy
-            for columns, accuracy in giveaways(matrix.values, matrix.coded, labels).items()
-        },
-        distributions=_distributions(features.drop(columns=texts, errors="ignore"), labels, len(classes)),
-        notes=[*division.dependence, *_reading_notes(table), *division.notes, *_encoding_notes(written, matrix)],
-        dependence=" ".join(division.dependence),
+        giveaways={" + ".join(names): accuracy for names, accuracy in giving.items()},
+        distributions=_distributions(shown, labels, len(classes)),
+        notes=[*dependence, *_reading_notes(table), *division.notes, *_encoding_notes(written, matrix)],
+        dependence=" ".join(dependence),
         credit=table.credit,
+        reading=reading,
     )
     given = [table.given_labels[name] for name in classes] if table.given_labels else typed_labels(classes)
     return TableDataset(
@@ -94,7 +217,7 @@ def open_table(table: Table, spec: DatasetSpec, raw: bool) -> TableDataset:
         division,
         labels=pd.Series(given).to_numpy(),
         positions=np.arange(len(labels)) if table.positions is None else table.positions,
-        raw=table.features if raw else None,
+        raw=table.features if draft.raw else None,
         outliers=spec.outliers,
     )
 
@@ -169,8 +292,8 @@ def _checksum(features: pd.DataFrame, classes: list[str], matrix: Matrix, divisi
     """Changes with the values, and with anything that decides how they are split. Stored baselines hold it."""
     strata = division.strata
     arrays = [matrix.values, strata.labels, *strata.groupings, strata.times, division.test, division.dev]
-    if strata.margin:
-        arrays.append(np.array([strata.margin]))
+    if strata.blocks:
+        arrays.append(np.array([MARGIN]))
     for fold in division.own_folds or []:
         arrays += [fold.train, None, fold.test, None]
     words = [list(column.cat.categories) for _, column in features.items() if is_text(column)]

@@ -64,17 +64,27 @@ def open_sparse(source: SparseSource, spec: DatasetSpec, dense: Callable[[], Tab
     """
     matrix = source.matrix
     if dense and matrix.shape[0] * matrix.shape[1] <= MOST_CELLS and matrix.shape[1] <= MOST_COLUMNS:
-        table = open_table(dense(), spec, raw=False)
-        return replace(table, raw=matrix[table.positions])
+        return _each_reading(open_table(dense(), spec, raw=False), lambda one: replace(one, raw=matrix[one.positions]))
     if spec.drop or spec.keep or {spec.group, spec.order, spec.folds_column} - {None, "file"}:
         raise InputError("The columns of a raw sparse matrix cannot be dropped, kept, a group, an order or the folds.")
     directions = np.random.RandomState(0).standard_normal((matrix.shape[1], SKETCH_COLUMNS))
     sketch = from_memory(np.nan_to_num(matrix @ directions), source.labels)
+    spec = structs.replace(spec, keep=list(sketch.features))  # to leave out a column of the sketch would change nothing
     table = open_table(replace(sketch, test=source.test, dev=source.dev), spec, raw=False)
+    return _each_reading(table, lambda one: _in_place_of_its_sketch(one, matrix))
+
+
+def _each_reading(table: TableDataset, change: Callable[[TableDataset], TableDataset]) -> TableDataset:
+    return replace(change(table), other=table.other and change(table.other))
+
+
+def _in_place_of_its_sketch(table: TableDataset, matrix: scipy.sparse.csr_matrix) -> TableDataset:
     strata = table.division.strata
     digest = hashlib.sha256(repr((matrix.shape, table.facts.classes)).encode())
     for array in (matrix.data, matrix.indices, matrix.indptr, strata.labels, *strata.groupings):
         digest.update(array.astype(float).data)
+    if strata.blocks:
+        digest.update(b"blocks")
     for fold in table.division.own_folds or []:
         digest.update(repr((fold.train.tolist(), fold.test.tolist())).encode())
     facts = structs.replace(

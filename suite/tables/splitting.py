@@ -1,9 +1,10 @@
 """How a table's rows are divided: by the user's groups, order, files or folds, and by ids and exact copies.
 
-`leaks.dependence` then changes such a division for the dependence that it measures.
+The guarded reading adds the subjects and the order that `leaks` finds.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from suite.datasets.spec import DatasetSpec
 from suite.datasets.table import Table
 from suite.results.schema import Scheme
 from suite.tables.grouping import feature_name, groups_by_ids, groups_of, in_each_class, named_values, times_of
-from suite.tables.leaks.copies import copy_groups
+from suite.tables.leaks.copies import SEED, copy_groups, share_their_labels
 from suite.tables.leaks.ids import REPEATED_ID
 from suite.tables.model.cells import as_text
 from suite.tables.model.table_format import Matrix
@@ -34,10 +35,7 @@ class Division:
     test: np.ndarray | None
     dev: np.ndarray | None
     notes: list[str]
-    dependence: list[str] = field(default_factory=list)
-    """A note on each dependence that was found."""
-    dropped: dict[str, str] = field(default_factory=dict)
-    """The columns that turned out to name a group or a time."""
+    guessed_order: bool = False
     own_folds: list[Fold] | None = None
     """The user's own, which are used exactly as given."""
 
@@ -53,13 +51,21 @@ class Division:
         if self.test is not None:
             return "fixed"
         if self.strata.times is not None:
-            return "time"
+            return "blocks" if self.strata.blocks else "time"
         return "holdout" if design.test_size or design.splits == 1 else "folds"
 
     def count(self, design: Design) -> int:
         if self.own_folds:
             return len(self.own_folds)
-        return self._usable(design).count(usual=5 if self.test is None else 1)
+        if self.test is not None:
+            return design.count(usual=1)
+        # A few subjects or years make as many splits as they can.
+        few = self.scheme(design) != "holdout" and 2 <= self._most_folds < 5
+        return self._usable(design).count(usual=self._most_folds if few else 5)
+
+    @cached_property
+    def _most_folds(self) -> int:
+        return self.strata.most_folds if self.strata.groupings or self.strata.times is not None else 5
 
     def folds(self, design: Design) -> list[Fold]:
         design, count = self._usable(design), self.count(design)
@@ -78,19 +84,21 @@ class Division:
 
     def _usable(self, design: Design) -> Design:
         """A time order that nobody asked for must not refuse a design that was meant for shuffled rows."""
-        return replace(design, repeats=1, test_size=None) if self.strata.margin else design
+        return replace(design, repeats=1, test_size=None) if self.guessed_order else design
 
 
-def stated_division(
-    table: Table, spec: DatasetSpec, matrix: Matrix, labels: np.ndarray, useless: dict[str, str]
-) -> Division:
-    """What needs no measuring: the user's groups and order, ids that rows share, and exact copies."""
-    grouped_by, groups = _groups(table, spec, useless)
+def divide(table: Table, spec: DatasetSpec, matrix: Matrix, found: Strata, grouped_by: list[str]) -> Division:
+    """Adds what needs no measuring to the groups and order `found`: the user's order or folds, and exact copies."""
+    labels, groups = found.labels, found.groupings[0] if found.groupings else None
     copies = None if spec.as_published else copy_groups(matrix.values, labels)
+    # Beside groups or an order, copies cost training rows. Many repeats with different labels are chance.
+    is_costly = groups is not None or found.times is not None or spec.order is not None
+    if copies is not None and is_costly and copies.max() < 0.95 * len(copies):
+        copies = copies if share_their_labels(copies, labels, at_most=0.25) else None
     groupings = tuple(grouping for grouping in (groups, copies) if grouping is not None)
     if spec.folds is not None:
         return _by_own_folds(table, spec, Strata(labels, groupings))
-    times, notes = None, []
+    times, notes = found.times, []
     if spec.order is not None:
         order = named_values(table, spec.order)
         times = times_of(order.values)
@@ -104,10 +112,30 @@ def stated_division(
         notes.append(f"Rows that copy another: {len(copies) - len(np.unique(copies)):,}. No split separates copies.")
     if spec.split == "random":
         notes.append("As asked, the rows are not tested for dependence, nor the columns for serial numbers.")
-    return Division(Strata(labels, groupings, times), table.test, table.dev, notes)
+    strata = Strata(labels, groupings, times, found.blocks)
+    return Division(strata, table.test, table.dev, notes, guessed_order=found.times is not None)
 
 
-def _groups(table: Table, spec: DatasetSpec, useless: dict[str, str]) -> tuple[list[str], np.ndarray | None]:
+def with_training_rows(division: Division) -> Division:
+    """Training rows tied to a test file's are left out. If that is most of them, half the shared groups train."""
+    assert division.test is not None
+    strata, groups, held = division.strata, division.strata.groupings[0], division.held_out
+    train = np.delete(np.arange(len(groups)), held)
+    notes = []
+    if 2 * len(strata.apart_from(train, held)) < len(train):
+        shared = np.intersect1d(groups[train], groups[held])
+        given_up = np.random.default_rng(SEED).permutation(shared)[: len(shared) // 2]
+        test = division.test[~np.isin(groups[division.test], given_up)]
+        dev = None if division.dev is None else division.dev[~np.isin(groups[division.dev], given_up)]
+        division = replace(division, test=test, dev=dev if dev is None or len(dev) else None)
+        moved = len(held) - len(division.held_out)
+        notes.append(f"The files share most groups, so half of those are trained on, with {moved:,} held-out rows.")
+    left_out = len(train) - len(strata.apart_from(train, division.held_out))
+    notes.append(f"Training rows left out for being tied to a held-out row: {left_out:,}.")
+    return replace(division, notes=[*division.notes, *notes])
+
+
+def stated_groups(table: Table, spec: DatasetSpec, useless: dict[str, str]) -> tuple[list[str], np.ndarray | None]:
     """The columns that group the rows, and each row's group.
 
     That is the column that the user names. Otherwise, unless the user says how to split, it is the ids that rows share.

@@ -39,7 +39,7 @@ def test_numbers_that_were_handed_out_are_told_from_measurements(seed):
         "sorted age": np.sort(rng.integers(18, 90, ROWS)),
         "hour": np.arange(ROWS) % 24,
     }
-    assert serial_columns(pd.DataFrame(serials | measurements, dtype=float), labels) == list(serials)
+    assert serial_columns(pd.DataFrame(serials | measurements, dtype=float), labels) == dict.fromkeys(serials, True)
 
 
 def test_a_serial_number_can_be_kept(rng):

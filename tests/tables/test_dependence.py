@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import ExtraTreeClassifier
 
 from suite.datasets.dataset import Cut
 from suite.datasets.folds import Design
@@ -73,7 +73,7 @@ def test_a_subject_is_found_whatever_its_column_is_called(voices, rng, who, drop
     assert list(table.facts.dropped) == ["who"]
     assert table.facts.groups == 40
     assert "the same who" in table.facts.notes[0]
-    assert "--split random" in table.facts.notes[0]
+    assert (table.facts.reading.options, table.other.facts.reading.options) == ("--group who", "--split random")
 
 
 @pytest.mark.parametrize("key", ["voice_P{0:02}_{1}", "s{0}t{1}.wav", "{1}-{0}"])
@@ -99,17 +99,23 @@ def test_an_id_half_filled_by_one_value_groups_the_rest(voices, rng):
     assert table.facts.groups == 340
 
 
-def test_a_recording_is_split_in_the_files_order_with_a_margin(recording):
-    table = opened(*recording)
-    assert table.scheme(Design()) == "time"
-    assert [test.min() - train.max() for train, test in splits(table)] == [14] * 5
+def test_a_recording_is_split_in_blocks_with_a_margin(recording):
+    table, labels = opened(*recording), recording[1]
+    assert table.scheme(Design()) == "blocks"
+    for label in (0, 1):
+        own = np.flatnonzero(labels == label)
+        for block, (train, test) in enumerate(splits(table)):
+            start, stop = 24 * block, 24 * (block + 1)
+            assert test[labels[test] == label].tolist() == own[start:stop].tolist()
+            assert train[labels[train] == label].tolist() == [*own[: max(start - 2, 0)], *own[stop + 2 :]]
     assert table.count(Design(repeats=3, test_size=0.3)) == 5
-    assert table.shapes(Design(repeats=3, test_size=0.3), None, None)[0].n_samples == 27
+    assert table.shapes(Design(repeats=3, test_size=0.3), None, None)[0].n_samples == 184
 
 
-def test_a_file_sorted_by_class_runs_forward_within_each_class(voices):
+def test_a_file_sorted_by_class_is_split_in_blocks_unless_asked_to_run_forward(voices):
     labels = SUBJECT // 20
-    for train, test in splits(opened(voices[0], labels)):
+    assert not separates(opened(voices[0], labels), SUBJECT)
+    for train, test in splits(opened(voices[0], labels, order="file")):
         assert all(train[labels[train] == each].max() < test[labels[test] == each].min() for each in (0, 1))
 
 
@@ -129,7 +135,7 @@ def test_a_date_cannot_look_up_runs_of_labels(recording, rng):
 
 def test_a_slow_sensor_is_no_subject(recording):
     table = opened(recording[0].assign(level=np.arange(ROWS) // 4 * 3 % 100), recording[1])
-    assert runs_forward(table, np.arange(ROWS))
+    assert table.scheme(Design()) == "blocks"
     assert table.facts.dropped == {}
 
 
@@ -167,7 +173,7 @@ def test_subjects_shared_with_a_test_file_are_on_one_side(voices, tmp_path, shar
 
 def test_too_many_splits_for_the_groups_found_name_the_way_out(voices):
     table = opened(voices[0].assign(who=SUBJECT), voices[1])
-    with pytest.raises(InputError, match=r"there are 40\. Rows depend .* --split random"):
+    with pytest.raises(InputError, match=r"there are 40\. Rows with the same who .* --split random"):
         table.shapes(Design(splits=50), None, None)
 
 
@@ -229,7 +235,7 @@ def test_planning_an_open_table_fits_nothing(voices, monkeypatch):
     features, labels = voices
     table = opened(features.assign(speaker=[f"s{each}" for each in SUBJECT]), labels)
     assert table.facts.groups == 40
-    for fitted in (RandomForestClassifier, Prepare):
+    for fitted in (ExtraTreeClassifier, Prepare):
         monkeypatch.setattr(fitted, "fit", lambda *_: pytest.fail("planning fitted a model"))
     assert (table.scheme(Design()), table.count(Design())) == ("folds", 5)
     assert table.shapes(Design(), [100], [2]) == [(100, 2, 100, 2)]

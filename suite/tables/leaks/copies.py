@@ -1,4 +1,4 @@
-"""Finding copied rows, which no split may separate: exact copies, near copies, and classes enlarged by copying.
+"""Finding copied rows, which no split may separate: exact copies, near copies, and enlarged classes.
 
 Copies are told from chance repeats by shuffling each column on its own: chance repeats survive that, and copies do not.
 """
@@ -30,6 +30,12 @@ MOST_COPIES_OF_A_ROW = 40
 GAP = 3
 """A row's copies are at least this many times closer to it than any other row."""
 SURE = 4  # standard errors
+
+# Of interpolated rows:
+PROBES_OF_A_CLASS = 30
+NEIGHBOURS = 64
+MOST_COLUMNS = 12
+LEAST_INTERPOLATED = 0.15
 
 
 def copy_groups(values: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray | None:
@@ -63,6 +69,15 @@ def copy_groups(values: np.ndarray, labels: np.ndarray | None = None) -> np.ndar
     alone = _common_patterns(values, patterns, counts)[patterns]
     groups = pd.factorize(np.where(alone, len(counts) + np.arange(rows), patterns))[0]
     return groups if groups.max() + 1 < rows else None
+
+
+def share_their_labels(groups: np.ndarray, labels: np.ndarray, at_most: float) -> bool:
+    """Whether the rows of a group differ in their label at most this share as often as any two rows do."""
+    some_label = np.empty(groups.max() + 1, dtype=labels.dtype)
+    some_label[groups] = labels
+    pairs = len(groups) - np.count_nonzero(np.bincount(groups))
+    chance = 1 - np.sum((np.bincount(labels) / len(labels)) ** 2)
+    return bool(np.sum(some_label[groups] != labels) <= at_most * pairs * chance)
 
 
 def _row_patterns(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
@@ -106,7 +121,7 @@ def near_copies(matrix: Matrix, labels: np.ndarray) -> Iterator[tuple[str, np.nd
     """For each way of copying that the table shows signs of: its description, and a group number per row."""
     patterns = _row_patterns(matrix.values.T, len(labels))
     if _has_copied_class(patterns, labels):
-        yield "a class is made of copied rows", patterns
+        yield "rows were copied to enlarge a class", patterns
     originals = np.unique(patterns, return_index=True)[1]
     if len(originals) < 2 * FEWEST_COPIES:
         return
@@ -163,16 +178,18 @@ def _equal_but_for_rounding(matrix: Matrix, labels: np.ndarray) -> np.ndarray | 
     """Rows far closer to each other than to the rest, if they share their label more often than the next row does."""
     points = _points(matrix)
     tree = KDTree(points, balanced_tree=False)
-    probes = np.random.default_rng(SEED).permutation(len(points))[:PROBES]
+    shuffled = np.random.default_rng(SEED).permutation(len(points))
     ranks = range(2, min(MOST_COPIES_OF_A_ROW + 2, len(points) // 4))
-    distances, neighbours = tree.query(points[probes], k=list(ranks))
-    ratios = distances[:, 1:] / np.maximum(distances[:, :-1], 1e-12)
-    copied = np.flatnonzero(ratios.max(axis=1) >= GAP)
-    last = ratios[copied].argmax(axis=1)
-    own = labels[probes[copied]]
-    copy_agrees, next_agrees = labels[neighbours[copied, 0]] == own, labels[neighbours[copied, last + 1]] == own
-    if copy_agrees.sum() - next_agrees.sum() <= SURE * np.sqrt(np.count_nonzero(copy_agrees != next_agrees)):
-        return None
+    # A few probes first, since most tables show no sign at all.
+    for probes, sure in ((shuffled[: PROBES // 5], 0.5), (shuffled[:PROBES], SURE)):
+        distances, neighbours = tree.query(points[probes], k=list(ranks))
+        ratios = distances[:, 1:] / np.maximum(distances[:, :-1], 1e-12)
+        copied = np.flatnonzero(ratios.max(axis=1) >= GAP)
+        last = ratios[copied].argmax(axis=1)
+        own = labels[probes[copied]]
+        copy_agrees, next_agrees = labels[neighbours[copied, 0]] == own, labels[neighbours[copied, last + 1]] == own
+        if copy_agrees.sum() - next_agrees.sum() <= sure * np.sqrt(np.count_nonzero(copy_agrees != next_agrees)):
+            return None
     reach = min(2 * np.quantile(distances[copied, last], 0.9), np.median(distances[copied, last + 1]) / 2)
     near = tree.query(points, k=8, distance_upper_bound=reach)[1]
     rows, places = np.nonzero(near < len(points))
@@ -209,3 +226,43 @@ def _points(matrix: Matrix) -> np.ndarray:
             scaled = np.where(known, (column - middle) / unit, 0).clip(-1e6, 1e6)
         points += np.outer(scaled, direction)
     return points
+
+
+def interpolated_rows(matrix: Matrix, labels: np.ndarray) -> np.ndarray:
+    """Whether each row lies on the line between two others of its class, where some classes have many such rows.
+
+    A grid of values or a smooth path lines rows up too, but in every class, or also with its columns shuffled.
+    """
+    found = np.zeros(len(labels), dtype=bool)
+    head = matrix.values[:: 1 + len(labels) // PROBES]
+    varied = [n for n in np.flatnonzero(~matrix.coded)[:200] if len(np.unique(head[:, n])) >= 0.2 * len(head)]
+    # Interpolated whole numbers are often rounded again, which takes them off the line.
+    fractional = [n for n in varied if (head[:, n] % 1 > 0).any()]
+    values = matrix.values[:, (fractional if len(fractional) > 1 else varied)[:MOST_COLUMNS]]
+    known = np.isfinite(values).all(axis=1)
+    classes = [rows for label in np.unique(labels) if len(rows := np.flatnonzero(known & (labels == label))) >= 20]
+    if values.shape[1] < 2 or len(classes) < 2:
+        return found
+    scaled = (values[rows] / np.where(np.ptp(values[rows], axis=0), values[rows].std(axis=0), 1) for rows in classes)
+    trees = [KDTree(each, balanced_tree=False, compact_nodes=False) for each in scaled]
+    shares = [_share_between(tree) for tree in trees]
+    for rows, tree, share in zip(classes, trees, shares, strict=True):
+        if share < max(LEAST_INTERPOLATED, TIMES_CHANCE * min(shares)):
+            continue
+        if share >= TIMES_CHANCE * _share_between(KDTree(np.random.default_rng(SEED).permuted(tree.data, axis=0))):
+            chunks = np.array_split(tree.data, 1 + tree.n // PROBES)
+            found[rows] = np.concatenate([_lies_between(tree, chunk) for chunk in chunks])
+    return found
+
+
+def _share_between(tree: KDTree) -> float:
+    return float(_lies_between(tree, tree.data[:: 1 + tree.n // PROBES_OF_A_CLASS]).mean())
+
+
+def _lies_between(tree: KDTree, points: np.ndarray) -> np.ndarray:
+    """Whether two neighbours lie in opposite directions, within an angle that chance meets for one row in a hundred."""
+    count = min(NEIGHBOURS, tree.n)
+    distances, neighbours = tree.query(points, k=count, eps=1)
+    directions = (tree.data[neighbours] - points[:, None]) / np.maximum(distances, 1e-300)[:, :, None]
+    angle = min((0.02 / count**2) ** (1 / (tree.m - 1)), 0.05)
+    return (directions @ directions.transpose(0, 2, 1)).min(axis=(1, 2)) < -np.cos(angle)

@@ -15,7 +15,6 @@ CONSTANT = "constant"
 ROW_ID = "row id"
 UNIQUE_KEY = "unique key"
 REPEATED_ID = "id shared by several rows"
-SERIAL = "serial number"
 
 _ENTITY = (
     "(customer|cust|client|patient|subject|participant|respondent|person|user|member|employee|emp|student|passenger"
@@ -24,6 +23,10 @@ _ENTITY = (
 ID_NAME = re.compile(r"(.* )?(id|uid|uuid|guid|identifier)( (no|nr|num|number|code|\d+))?|id .*")
 ENTITY_ID_NAME = re.compile(rf"(.* )?{_ENTITY} ?(id|key|(code )?(no|nr|nbr|num|number))")
 ENTITY_NAME = re.compile(r"(customer|client|patient|subject|participant|respondent|user)( ?(name|code))?")
+SUBJECT_NAME = re.compile(
+    r"(.* )?(customer|client|patient|subject|subj|participant|respondent|person|individual|user|speaker|writer|author"
+    r"|household|family|session|device|animal|mouse|molecule|hospital|site)( ?(id|name|code|no|nr|num|number))?"
+)
 COUNTER_NAME = re.compile(r"|index|idx|key|row|no|nr|(s|sl|sr) ?no|serial|unnamed \d+")
 MOST_CATEGORIES_CALLED_ID = 20  # region_id with a dozen values is a category
 FEWEST_KEYS = 10
@@ -36,6 +39,7 @@ FEWEST_IN_A_CLASS = 5
 LEAST_SERIAL_SHARE = 0.95
 """Of the values, this many are distinct in their class; and of the steps, this many go one way to follow the file."""
 FEWEST_MISSING_TIES = 5  # a measurement avoids this many by chance once in 150 times
+SHORTEST_RUN = 10
 REACH = 5
 THIN_TAIL = 2.5
 
@@ -86,9 +90,13 @@ def useless_columns(features: pd.DataFrame) -> dict[str, str]:
     return {name: reasons[name] for name in features.columns if name in reasons}
 
 
-def _id_by_name(name: str, distinct: int, rows: int) -> str | None:
+def words_of(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=Id\b)", " ", name)
-    words = " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def _id_by_name(name: str, distinct: int, rows: int) -> str | None:
+    words = words_of(name)
     many = distinct > MOST_CATEGORIES_CALLED_ID
     if (
         (ID_NAME.fullmatch(words) and (many or 2 * distinct > rows or words == "id"))
@@ -120,17 +128,18 @@ def _is_one_per_row(key: str, distinct: int, rows: int) -> bool:
     return distinct >= FEWEST_KEYS and distinct >= rows * (NEARLY_ALL if key == UNIQUE_KEY else 1)
 
 
-def serial_columns(features: pd.DataFrame, labels: np.ndarray) -> list[str]:
+def serial_columns(features: pd.DataFrame, labels: np.ndarray) -> dict[str, bool]:
+    """The columns that may number the rows, each with whether a measurement that the file is sorted by would differ."""
     whole = [str(name) for name, column in features.items() if _is_whole(column.to_numpy())]
     if not whole:
-        return []
+        return {}
     # A copied row repeats its number.
     original = ~pd.util.hash_pandas_object(features, index=False).duplicated().to_numpy()
-    found = []
+    found = {}
     for name in whole:
         rows = original & features[name].notna().to_numpy()
-        if _is_serial(features[name].to_numpy()[rows], labels[rows]):
-            found.append(name)
+        if (is_sure := _is_serial(features[name].to_numpy()[rows], labels[rows])) is not None:
+            found[name] = is_sure
     return found
 
 
@@ -141,8 +150,8 @@ def _is_whole(values: np.ndarray) -> bool:
     return bool((known == np.round(known)).all()) and len(pd.unique(known)) >= FEWEST_VALUES
 
 
-def _is_serial(values: np.ndarray, labels: np.ndarray) -> bool:
-    """Each class is looked at alone, because numbering often starts again in each."""
+def _is_serial(values: np.ndarray, labels: np.ndarray) -> bool | None:
+    """None if not, and False if only perhaps. Each class is looked at alone, as numbering often restarts in each."""
     by_class = [each.to_numpy() for _, each in pd.Series(values).groupby(labels)]
     steps = np.concatenate([np.diff(each) for each in by_class])
     ascending = [np.sort(each) for each in by_class]
@@ -152,12 +161,20 @@ def _is_serial(values: np.ndarray, labels: np.ndarray) -> bool:
         or len(steps) < FEWEST_VALUES
         or ties > (1 - LEAST_SERIAL_SHARE) * len(values)
     ):
-        return False
-    if thins_out(np.sort(values)) and thins_out(max(ascending, key=len)):
-        return False
-    follows_the_file = max(np.mean(steps > 0), np.mean(steps < 0)) >= LEAST_SERIAL_SHARE
+        return None
+    if _thins_out(np.sort(values)) and _thins_out(max(ascending, key=len)):
+        return None
     expected = sum(_ties_by_chance(each) for each in ascending)
-    return bool(follows_the_file or (expected >= FEWEST_MISSING_TIES and ties <= 0.05 * expected))
+    if expected >= FEWEST_MISSING_TIES and ties <= 0.05 * expected:
+        return True
+    if max(np.mean(steps > 0), np.mean(steps < 0)) < LEAST_SERIAL_SHARE:
+        return None
+    # The gaps between sorted measurements vary as much as they are wide. Those between handed-out numbers vary less.
+    gaps = np.diff(np.sort(values))
+    is_regular = gaps.std() < min(0.75, 1 - 3 / np.sqrt(len(gaps))) * gaps.mean()
+    # Rows that were entered class by class have long runs of one label. Along a measurement, the classes overlap.
+    changes = np.flatnonzero(np.diff(labels[np.argsort(values)]))
+    return bool(is_regular or np.median(np.diff([-1, *changes, len(values) - 1])) >= SHORTEST_RUN)
 
 
 def _ties_by_chance(ascending: np.ndarray) -> float:
@@ -166,7 +183,7 @@ def _ties_by_chance(ascending: np.ndarray) -> float:
     return close.sum() / (2 * REACH)
 
 
-def thins_out(ascending: np.ndarray) -> bool:
+def _thins_out(ascending: np.ndarray) -> bool:
     """Whether values grow sparse towards an end, as a measurement's do. Numbers that are handed out lie evenly."""
     gaps = np.diff(ascending)
     tail = max(len(gaps) // 10, 10)
