@@ -1,4 +1,4 @@
-"""How often the statistics are wrong: the ranking's winners, a race's stops, and the forecasts.
+"""How often the statistics are wrong: the ranking's winners, intervals on dependent rows, races and forecasts.
 
 Every simulated run draws a fresh table and fits real classifiers on 5 folds. Classifiers are exactly equal when they
 are one model on interchangeable blocks of the columns, or when the labels are noise.
@@ -6,9 +6,11 @@ are one model on interchangeable blocks of the columns, or when the labels are n
 
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from scipy.special import ndtri
 from sklearn import config_context
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -24,8 +26,9 @@ from benchmarks.compare.harness import main, show
 from suite.analysis.cases import parts
 from suite.analysis.race import stops_among
 from suite.analysis.ranking import rankings
+from suite.datasets.folds import Strata, folds
 from suite.metrics import METRICS
-from suite.results.schema import MAIN, DatasetFacts, PartFacts, Run, RunFacts, frame
+from suite.results.schema import IN_STRETCHES, MAIN, DatasetFacts, PartFacts, Run, RunFacts, frame
 from suite.worker.metrics import Answers, tally
 
 ROWS, FOLDS, BLOCK = 2000, 5, 4
@@ -85,29 +88,35 @@ SCENARIOS = {
 }
 
 
-@config_context(assume_finite=True, skip_parameter_validation=True)
 def simulated(seed, accuracies, models, metric="balanced_accuracy", copies=1, rows=ROWS, one_in=2, repeats=1):
     """A run on a fresh table, in which one row of every `one_in` is positive."""
     random, distinct = np.random.default_rng(seed), rows // copies
     y = (random.permutation(distinct) % one_in == 1).astype(int)
     shifts = np.repeat(ndtri(accuracies), BLOCK) / BLOCK**0.5
     X = random.normal(size=(distinct, len(shifts))) + np.outer(2 * y - 1, shifts)
-    results, arrays = [], {}
-    folds = StratifiedKFold(FOLDS)
+    splitter = StratifiedKFold(FOLDS)
     if repeats > 1:
-        folds = RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=repeats, random_state=seed)
-    for split, fold in enumerate(folds.split(X, y)):
+        splitter = RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=repeats, random_state=seed)
+    return measured(X, y, list(splitter.split(X, y)), "folds", models, metric, copies)
+
+
+@config_context(assume_finite=True, skip_parameter_validation=True)
+def measured(X, y, splits, scheme, models, metric, copies=1):
+    """The run that fits the models on these splits of a table."""
+    results, arrays, distinct = [], {}, len(y)
+    size = copies * min(len(train) for train, _ in splits)
+    for split, fold in enumerate(splits):
         train, test = (np.repeat(side, copies) for side in fold)
         for name, (model, columns) in models.items():
             scores = model.fit(X[train, columns], y[train]).predict_proba(X[test, columns])
             predicted, key = scores.argmax(axis=1), f"{name} {split}"
             score = METRICS[metric].compute(Answers(y[test], tally(y[test], predicted, 2), 1, scores, True))
-            case = {"part": MAIN, "dataset": "d", "algorithm": name, "n_features": BLOCK, "n_samples": len(train)}
+            case = {"part": MAIN, "dataset": "d", "algorithm": name, "n_features": BLOCK, "n_samples": size}
             results.append(case | {"split": split, "status": "ok", "n_test": len(test), "key": key, metric: score})
             arrays[key] = {"labels": y[test], "predicted": predicted, "probabilities": scores}
     classes = {str(label): int(count) * copies for label, count in enumerate(np.bincount(y))}
     table = DatasetFacts(checksum="", rows=distinct * copies, classes=classes, positive="1", groups=distinct)
-    facts = RunFacts(name="", datasets={"d": table}, parts={MAIN: PartFacts(metric=metric, schemes={"d": "folds"})})
+    facts = RunFacts(name="", datasets={"d": table}, parts={MAIN: PartFacts(metric=metric, schemes={"d": scheme})})
     return Run(frame(results), facts, arrays)
 
 
@@ -143,6 +152,54 @@ def winners(options):
         table.append([name, gap, *shares, "at least 80%" if name.startswith("gap") else "at most 5%"])
     header = [f"Scenario ({len(seeds)} runs)", "Mean gap", "clfbench", "Textbook", "Any is called worse", "Target"]
     show(table, header, ["", "+.3f", ".1%", ".1%", ".1%"])
+
+
+DEPENDENT = {
+    "Independent rows": {},
+    "Rows remember 8 rows": {"memory": 8, "spells": 4},
+    "Rows remember 30 rows, by balanced accuracy": {"memory": 30, "spells": 12, "metric": "balanced_accuracy"},
+    "The same in 10 splits": {"memory": 30, "spells": 12, "metric": "balanced_accuracy", "splits": 10},
+    "A class of 20%": {"memory": 12, "spells": 3, "share": 0.2},
+    "The rule drifts over 150 rows": {"drift": 150},
+    "The rule drifts over 300 rows, which remember 10": {"drift": 300, "memory": 10, "spells": 5},
+    "Noise that remembers 15 rows": {"accuracy": 0.5, "memory": 15, "spells": 8},
+    "Noise that remembers 50 rows": {"accuracy": 0.5, "memory": 50, "spells": 20},
+}
+"""STRETCH_OVERLAP was chosen on other settings and seeds than these."""
+
+
+def wandering(random, shape, memory):
+    """Standard normal series, whose correlation falls by a factor of e over `memory` rows."""
+    kept, steps = np.exp(-1 / memory) if memory else 0, random.normal(size=shape)
+    steps[1:] *= np.sqrt(1 - kept**2)
+    return lfilter([1], [1, -kept], steps, axis=0)
+
+
+def recorded(seed, scheme, accuracy=0.72, memory=0, spells=0, drift=0, share=0.5, splits=FOLDS, metric="auc"):
+    """A run of two equal models on a fresh recording, whose features, labels and rule each wander at their own pace."""
+    random, shape = np.random.default_rng([1, seed]), (ROWS, 2 * BLOCK)
+    y = (wandering(random, ROWS, spells) < ndtri(share)).astype(int)
+    shifts = (ndtri(accuracy) + (0.4 * wandering(random, shape, drift) if drift else 0)) / BLOCK**0.5
+    X = wandering(random, shape, memory) + (2 * y - 1)[:, None] * shifts
+    strata = Strata(y, times=np.arange(ROWS), blocks=scheme == "blocks")
+    return measured(X, y, folds(strata, splits, seed), scheme, halves(LDA) | {"majority": (MAJORITY, LEFT)}, metric)
+
+
+def stretches(options):
+    """How often intervals on dependent rows hold the truth, which is the mean score over 300 fresh recordings."""
+    table, seeds, met = [], range(options.rounds_or(300)), True
+    for (name, settings), scheme in product(options.chosen(DEPENDENT).items(), IN_STRETCHES):
+        found = [rankings(parts(recorded(seed, scheme, **settings))[0])[0] for seed in seeds]
+        models = [[one for one in ranking.standings if one.case.algorithm != "majority"] for ranking in found]
+        value, low, high = np.array([one.score for pair in models for one in pair]).T
+        held = np.mean((low <= value.mean()) & (value.mean() <= high))
+        winner = np.mean([ranking.has_winner for ranking in found])
+        beats = np.mean([not ranking.at_chance for ranking in found])
+        table.append([name, scheme, value.mean(), held, winner, beats])
+        met &= 0.9 <= held <= 0.98
+    header = [f"Scenario ({len(seeds)} runs)", "Splits", "Truth", "Interval holds it", "False winner", "Beats majority"]
+    show(table, header, ["", "", ".3f", ".1%", ".1%", ".1%"])
+    return met
 
 
 def unsteady(seed, spread, estimator="mlp", rows=6000, error=0.15):
@@ -251,4 +308,4 @@ def forecasts(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, [winners, races, forecasts], data=f"a folder with {', '.join(FORECAST_TABLES)}")
+    main(__doc__, [winners, stretches, races, forecasts], data=f"a folder with {', '.join(FORECAST_TABLES)}")
