@@ -25,7 +25,7 @@ from suite.worker.split import Split
 lazy from suite.analysis.answers import analyse
 lazy from suite.report import write_report
 lazy from suite.report.findings.readings import in_brief
-lazy from suite.runner.refit import refit, refit_best, require_agreement, require_one_model
+lazy from suite.runner.refit import refit_best, refit_named
 
 _NAMED = {"algorithms": "algorithm", "datasets": "dataset"}
 
@@ -80,6 +80,7 @@ def benchmark(
         Seeds the splits and the estimators.
     **settings
         Any other key of a study file, such as `extras`, `test_size` or `timeout`. A keyword overrides the file.
+        Options about the table, such as `--group patient`, are given as `dataset={"data": {"group": "patient"}}`.
 
     Returns
     -------
@@ -177,11 +178,7 @@ def _sweep(
 
 
 def _refit(plan: Plan, finished: Run, algorithm: str | None) -> Pipeline:
-    if algorithm is None:
-        return refit_best(plan, finished)[1]
-    require_one_model(plan)
-    require_agreement(analyse(finished)[0], is_named=True)
-    return refit(plan, plan.trials[0].dataset, algorithm)
+    return refit_best(plan, finished)[1] if algorithm is None else refit_named(plan, finished, algorithm)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from suite.cli.commands import app
 from suite.results.schema import Reading
 from suite.runner.sweep import sweep
 from suite.study import plan as planning
-from suite.study.catalogue import open_dataset
+from suite.study.catalogue import open_all, open_dataset
 from suite.study.load import load_study
 from suite.worker.errors import InputError
 
@@ -30,7 +30,7 @@ RUN = ["run", "t.csv", "--target", "y", "--algorithms", "lda,knn,majority", "--w
 def two_readings(tmp_path, monkeypatch):
     """A table is read plainly, and a second time by `who`, unless an option settles it or its name says "sure"."""
 
-    def open_all(specs, folder, views):
+    def open_twice(specs, folder, views):
         def read(name, reading=None, **keys):
             table = open_dataset(name, structs.replace(specs[name], **keys), folder, views)
             return replace(table, facts=structs.replace(table.facts, reading=reading), other=None)
@@ -44,7 +44,7 @@ def two_readings(tmp_path, monkeypatch):
                 found[name] = replace(read(name, PLAIN, **plain), other=read(name, GUARDED, group="who"))
         return found
 
-    monkeypatch.setattr(planning, "open_all", open_all)
+    monkeypatch.setattr(planning, "open_all", open_twice)
     monkeypatch.chdir(tmp_path)
     write_table("t.csv")
 
@@ -211,6 +211,38 @@ def test_ranks_over_datasets_name_the_reading():
     assert SAME in wilcoxon
     assert NEW in doubt and "--group who" in doubt
     assert set(found.second.rows["dataset"]) == {"t"}
+
+
+def test_readings_that_tune_differently_give_no_model():
+    write_table("t.csv", signal=2)
+    tuned = {"algorithms": ["knn"], "splits": 2, "inner_splits": 3, "metric": "accuracy"}
+    with pytest.raises(InputError, match="they tune knn differently"):
+        measure(algorithm={"knn": {"grid": {"n_neighbors": [1, 60]}}}, **tuned).model()
+    same = measure(algorithm={"knn": {"grid": {"n_neighbors": [1], "p": [2]}}}, **tuned).model()
+    assert same.classes_.tolist() == [0, 1]
+
+
+def test_searches_of_another_part_serve_the_second_reading(tmp_path):
+    (tmp_path / "study.toml").write_text("""
+        algorithms = ["knn"]
+        splits = 2
+        params_from = "search"
+        dataset.t = { path = "t.csv", target = "y" }
+        part.search = { inner_splits = 2, algorithm.knn.grid.n_neighbors = [1, 60] }
+        part.sizes = { samples = [20, 40] }
+    """)
+    found = suite.benchmark("study.toml", workers=1, progress=False)
+    assert set(found.second.rows["part"]) == {"main", "search"}
+    assert found.second.rows.query("part == 'main'")["params"].str.contains("n_neighbors").all()
+
+
+def test_a_real_doubt_is_measured_and_its_option_settles_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "open_all", open_all)
+    [options] = re.findall(r"give (--group who) .*, or --split random ", invoke(*RUN, "--no-report"))
+    guarded = pd.read_csv("out/readings.csv").query("reading == 'guarded'").set_index("algorithm")["score"]
+    assert "two ways" not in invoke(*RUN, "--no-report", *options.split())
+    assert suite.load("out").leaderboard().set_index("algorithm")["score"].to_dict() == pytest.approx(guarded.to_dict())
+    assert not (tmp_path / "out" / "readings.csv").exists()
 
 
 def test_a_model_is_saved_only_where_the_readings_choose_the_same(tmp_path):

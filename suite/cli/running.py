@@ -128,7 +128,8 @@ def show_preparation(plan: Plan) -> None:
             terminal.say(*(f"  Dropped {column}: {reason}." for column, reason in facts.dropped.items()))
         if facts.reading and plan.second and name in plan.second.datasets:
             terminal.say(f"  {name} can be read in two ways. The leading reading holds {facts.reading.condition}.")
-            terminal.say(*(f"  {line}" for line in how_it_differs(facts, plan.second.datasets[name].facts)))
+            heading, *differences = how_it_differs(facts, plan.second.datasets[name].facts)
+            terminal.say(f"  {heading}", *(f"    {line}" for line in differences))
     untuned = {name: reason for part in plan.parts.values() for name, reason in part.untuned.items()}
     terminal.say(*(f"Not tuned: {name}, since {reason}." for name, reason in untuned.items()))
 

@@ -17,8 +17,9 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
-from suite.analysis.answers import Analysis, analyse
+from suite.analysis.answers import analyse
 from suite.analysis.cases import BASELINE
+from suite.analysis.readings import Doubt
 from suite.datasets.dataset import UNPREPARED
 from suite.datasets.spec import DatasetSpec
 from suite.datasets.stored import loaded
@@ -28,7 +29,7 @@ from suite.runner.sources import is_users
 from suite.runner.sweep import limits
 from suite.runner.workers import Workers, this_interpreter
 from suite.study.plan import Plan
-from suite.study.trial import Trial
+from suite.study.trial import Trial, as_json
 from suite.tables.dataset import TableDataset
 from suite.tables.model.cells import MISSING_TO_PANDAS
 from suite.tables.model.steps import MakeFeatures, ReadColumns, WithLabels, unquoted
@@ -78,8 +79,9 @@ def refit_best(plan: Plan, run: Run) -> tuple[str, Pipeline]:
     """The best algorithm of a run on one table, and its refitted Pipeline."""
     require_one_model(plan)
     analysis = analyse(run)[0]
-    require_agreement(analysis)
     ranking = analysis.rankings[0]
+    if (doubt := analysis.doubts.get(ranking.dataset)) and not doubt.first_in_both:
+        raise _undecided(doubt, "they do not have the same best algorithm")
     if not ranking.standings:
         raise InputError(f"No algorithm is ranked on {ranking.dataset}, so there is no best one to refit.")
     if ranking.passed_over:
@@ -89,22 +91,31 @@ def refit_best(plan: Plan, run: Run) -> tuple[str, Pipeline]:
         raise InputError(
             f"No ranked algorithm scored above {BASELINE} on {ranking.dataset}, so none is worth refitting."
         )
-    return best, refit(plan, ranking.dataset, best)
+    return best, refit_named(plan, run, best)
 
 
-def require_agreement(analysis: Analysis, is_named: bool = False) -> None:
-    """Refuses a model that depends on how its table is read. If the algorithm `is_named`, only its columns can."""
-    for dataset, doubt in analysis.doubts.items():
-        assert doubt.other, "a run that has data to refit on has measured both readings"
-        first, second = (set(each.part.dataset(dataset).columns) for each in doubt.answers)
-        if first != second:
-            difference = f"only one of them uses {', '.join(sorted(first ^ second)[:10])}"
-        elif not is_named and not doubt.first_in_both:
-            difference = "they do not have the same best algorithm"
-        else:
-            continue
-        options = ", or ".join(f"{each.reading.options} {each.reading.condition}" for each in doubt.answers)
-        raise InputError(f"No model is made: {dataset} can be read in two ways, and {difference}. Give {options}.")
+def refit_named(plan: Plan, run: Run, algorithm: str) -> Pipeline:
+    """The algorithm, refitted on a run's one table, unless the result depends on how that table is read."""
+    require_one_model(plan)
+    dataset = plan.trials[0].dataset
+    if plan.second is None:
+        return refit(plan, dataset, algorithm)
+    doubt = analyse(run)[0].doubts[dataset]
+    first, second = (set(each.datasets[dataset].facts.columns) for each in (plan, plan.second))
+    if first != second:
+        raise _undecided(doubt, f"only one of them uses {', '.join(sorted(first ^ second)[:10])}")
+    pipeline = refit(plan, dataset, algorithm)
+    if _trial(plan, dataset, algorithm, MAIN).recipe.grid:
+        # A search's inner folds follow the reading, and a leak rewards the parameters that memorize.
+        chosen = {as_json(each[-1].get_params()) for each in (pipeline, refit(plan.second, dataset, algorithm))}
+        if len(chosen) > 1:
+            raise _undecided(doubt, f"they tune {algorithm} differently")
+    return pipeline
+
+
+def _undecided(doubt: Doubt, difference: str) -> InputError:
+    options = ", or ".join(f"{each.reading.options} {each.reading.condition}" for each in doubt.answers)
+    return InputError(f"No model is made: {doubt.dataset} can be read in two ways, and {difference}. Give {options}.")
 
 
 def require_one_model(plan: Plan) -> None:

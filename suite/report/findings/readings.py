@@ -3,7 +3,7 @@
 from suite.analysis.cases import BASELINE
 from suite.analysis.readings import Answer, Doubt
 from suite.report.findings.rankings import answer
-from suite.report.wording import capital, label, listed, with_range
+from suite.report.wording import label, listed, with_range
 from suite.results.schema import DatasetFacts
 
 
@@ -64,9 +64,9 @@ def settling(doubt: Doubt) -> list[str]:
 
 
 def how_it_differs(lead: DatasetFacts, other: DatasetFacts) -> list[str]:
-    """What is found and done in the other reading alone."""
+    """A heading, and then what is found and done in the other reading alone."""
     assert other.reading
     said = [note for note in other.notes if note not in lead.notes]
     said += [f"Dropped {column}: {why}." for column, why in other.dropped.items() if column not in lead.dropped]
     said += [f"Kept {column}." for column in lead.dropped if column not in other.dropped]
-    return [f"{capital(other.reading.condition)}, the rows are measured a second time.", *said]
+    return [f"The second reading holds {other.reading.condition}.", *said]
