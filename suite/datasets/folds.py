@@ -12,6 +12,7 @@ from suite.worker.errors import InputError
 
 MARGIN = 0.1
 """The share of a block that is left out of training on either side of it, where its neighbours lie."""
+LEAST_OF_A_CLASS = 0.25  # of an even share
 
 
 @dataclass(frozen=True)
@@ -143,13 +144,24 @@ def _blocks(strata: Strata, times: np.ndarray, count: int) -> list[Fold]:
     """Cuts each class into `count` contiguous blocks, so that every row is tested once and most rows train."""
     if count > strata.most_folds:
         raise InputError(f"{count} blocks need as many rows of one class, and the largest has {strata.most_folds}.")
-    place = np.empty(len(times))
-    place[np.lexsort((times, strata.labels))] = np.concatenate(
-        [(np.arange(size) + 0.5) * count / size for size in np.bincount(strata.labels) if size]
-    )
+    place = _places(times, np.zeros_like(strata.labels)) * count
+    # Blocks that end at one moment for all classes are best: otherwise whatever drifts tells a test set's classes
+    # apart. But each class needs its own ends where some block would hold too little of it.
+    held = np.zeros((strata.labels.max() + 1, count))
+    np.add.at(held, (strata.labels, place.astype(int)), 1)
+    if (held.min(axis=1) < np.floor(LEAST_OF_A_CLASS * held.mean(axis=1) + 0.75)).any():
+        place = _places(times, strata.labels) * count
     found = []
     for block in range(count):
         test = np.flatnonzero(place.astype(int) == block)
         train = np.flatnonzero((place < block - MARGIN) | (place >= block + 1 + MARGIN))
         found.append(Fold(strata.apart_from(train, test), test))
     return found
+
+
+def _places(times: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each row's place in the order of its class, between 0 and 1."""
+    places = np.empty(len(times))
+    sizes = np.bincount(labels)
+    places[np.lexsort((times, labels))] = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes if size])
+    return places

@@ -6,111 +6,32 @@ small forest, so this is a step of its own, before planning.
 
 import hashlib
 import shlex
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from suite.datasets.folds import MARGIN, Strata
+from suite.datasets.folds import MARGIN
 from suite.datasets.spec import DatasetSpec
 from suite.datasets.table import Table
 from suite.results.schema import DatasetFacts, Distribution, Reading
 from suite.tables.dataset import TableDataset
-from suite.tables.grouping import feature_name, groups_of, named_values
-from suite.tables.leaks.doubts import Doubts, find_doubts, honouring, interpolation
-from suite.tables.leaks.giveaways import giveaways
+from suite.tables.draft import Draft
+from suite.tables.grouping import feature_name, named_values
+from suite.tables.leaks.doubts import Doubts, find_doubts, interpolation
 from suite.tables.leaks.ids import REPEATED_ID, UNIQUE_KEY, is_free_text, useless_columns
-from suite.tables.leaks.suspects import Suspect
-from suite.tables.leaks.wording import DROPPED_AS, condition, findings
-from suite.tables.model.cells import MISSING_TO_PANDAS, is_text
-from suite.tables.model.table_format import BLANK, WORD, Matrix, TableFormat, Vocabulary
-from suite.tables.reading.columns import plain_format
-from suite.tables.splitting import (
-    FOLDS_COLUMN,
-    GROUP_COLUMN,
-    ORDER_COLUMN,
-    Division,
-    divide,
-    stated_groups,
-    with_training_rows,
-)
+from suite.tables.leaks.wording import condition, findings
+from suite.tables.model.cells import is_text
+from suite.tables.model.table_format import Matrix, TableFormat
+from suite.tables.splitting import Division
 from suite.worker.errors import InputError, unknown
 from suite.worker.labels import typed_labels
 from suite.worker.prepare import MOST_LEVELS
 
-MOST_ENCODED_CELLS = 10**9
 MOST_DISTRIBUTIONS = 20
 BINS = 20
 MOST_CODES = 32
 """A number with no more values than this may be a category's code."""
-DATE_PARTS = ("month", "day_of_week", "hour")
-MOST_TOPICS = 100
-
-
-@dataclass(frozen=True, eq=False)
-class _Draft:
-    """A reading's columns and its division of the rows. Each is worked out when first needed."""
-
-    table: Table
-    spec: DatasetSpec
-    classes: list[str]
-    labels: np.ndarray
-    useless: dict[str, str]
-    texts: list[str]
-    raw: bool
-    guards: tuple[Suspect, ...] = ()
-
-    @cached_property
-    def dropped(self) -> dict[str, str]:
-        doubted = {name: DROPPED_AS[each.kind] for each in self.guards for name in each.columns}
-        doubted = {name: why for name, why in doubted.items() if name in self.table.features}
-        named = _named_columns(self.table, self.spec)
-        found = self.useless | {name: why for name, why in doubted.items() if name not in self.useless} | named
-        kept = {feature_name(self.table, name) for name in self.spec.keep}
-        return {name: why for name, why in found.items() if name not in kept}
-
-    @cached_property
-    def written(self) -> TableFormat:
-        return _table_format(self.table, self.dropped, self.texts, self.raw)
-
-    @cached_property
-    def matrix(self) -> Matrix:
-        matrix = self.written.matrix(self.table.features)
-        _require_size(self.written, matrix)
-        return matrix
-
-    @cached_property
-    def groups(self) -> tuple[list[str], np.ndarray | None]:
-        """The columns that group the rows, and each row's group. Where one column says it all, as `group` has it."""
-        kept = {feature_name(self.table, name) for name in self.spec.keep}
-        ids = {name: why for name, why in self.useless.items() if name not in kept}
-        names, groups = stated_groups(self.table, self.spec, ids)
-        if not (subjects := [each for each in self.guards if each.kind == "subject"]):
-            return names, groups
-        groups = reduce(honouring, subjects, Strata(self.labels, () if groups is None else (groups,))).groupings[0]
-        name, last = subjects[-1].name, subjects[-1].values
-        if name in self.table.features or name in self.table.index:
-            last = groups_of(named_values(self.table, name).values)  # in which a filler is a group like any other
-        if np.array_equal(pd.factorize(last)[0], pd.factorize(groups)[0]):
-            return [name], last
-        return [], groups
-
-    @cached_property
-    def division(self) -> Division:
-        names, groups = self.groups
-        orders = [each for each in self.guards if each.kind in ("time", "blocks")]
-        found = reduce(honouring, orders, Strata(self.labels, () if groups is None else (groups,)))
-        division = divide(self.table, self.spec, self.matrix, found, names)
-        copies = [each for each in self.guards if each.kind == "copies"]
-        division = replace(division, strata=reduce(honouring, copies, division.strata))
-        ties_rows = any(each.kind in ("subject", "copies") for each in self.guards)
-        return with_training_rows(division) if ties_rows and division.test is not None else division
-
-    @cached_property
-    def giveaways(self) -> dict[tuple[str, ...], float]:
-        found = giveaways(self.matrix.values, self.matrix.coded, self.labels)
-        return {tuple(dict.fromkeys(self.matrix.names[list(places)])): found[places] for places in found}
 
 
 def open_table(table: Table, spec: DatasetSpec, raw: bool) -> TableDataset:
@@ -122,7 +43,7 @@ def open_table(table: Table, spec: DatasetSpec, raw: bool) -> TableDataset:
     found = useless_columns(table.features) if table.dropped is None else table.dropped
     texts = _texts(table, found, {feature_name(table, name) for name in spec.keep}, tests_for_leaks)
     useless = {name: reason for name, reason in found.items() if name not in texts}
-    plain = real = _Draft(table, spec, classes, labels, useless, texts, raw)
+    plain = real = Draft(table, spec, classes, labels, useless, texts, raw)
     source = table.source or _content_digest(table.features.drop(columns=list(useless), errors="ignore"), labels)
     if not tests_for_leaks:
         return _dataset(plain, source, plain.giveaways)
@@ -133,9 +54,7 @@ def open_table(table: Table, spec: DatasetSpec, raw: bool) -> TableDataset:
     known = [made_up] if made_up else []
     doubts = find_doubts(real.table, spec, real.matrix, real.division, useless, list(real.giveaways), known)
     guarded = replace(real, guards=tuple(doubts.guards)) if doubts.guards else plain
-    # A subject or a time is no column to drop, even where it gives the label away.
-    tying = {*each.columns for each in doubts.guards if each.kind in ("subject", "time", "blocks")}
-    giving = {names: accuracy for names, accuracy in plain.giveaways.items() if not tying.intersection(names)}
+    giving = {names: accuracy for names, accuracy in plain.giveaways.items() if not doubts.explained & {*names}}
     still_giving = {names: accuracy for names, accuracy in giving.items() if not guarded.dropped.keys() & names}
     if not doubts.disputed or spec.split == "safe":
         return _dataset(guarded, source, still_giving)
@@ -146,7 +65,7 @@ def open_table(table: Table, spec: DatasetSpec, raw: bool) -> TableDataset:
     return replace(second, other=first) if doubts.guarded_leads else replace(first, other=second)
 
 
-def _plain_reading(plain: _Draft, doubts: Doubts) -> Reading:
+def _plain_reading(plain: Draft, doubts: Doubts) -> Reading:
     doubted = [each for each in (*doubts.guards, *doubts.set_aside) if each not in plain.guards]
     if all(each.kind in ("counter", "giveaway") for each in doubted):
         options = [*("--keep", name) for each in doubted for name in each.columns]
@@ -156,36 +75,39 @@ def _plain_reading(plain: _Draft, doubts: Doubts) -> Reading:
     return Reading(kind="plain", condition=condition(doubts.disputed, guarded=False), options=shlex.join(options))
 
 
-def _guarded_reading(guarded: _Draft, doubts: Doubts) -> Reading:
-    """Its options name the columns where that gives the same splits. `--split safe` always does."""
-    (names, groups), table = guarded.groups, guarded.table
-    options, is_exact = [], all(each.kind == "counter" for each in doubts.set_aside)
-    if (
-        groups is not None
-        and guarded.spec.group is None
-        and {"subject", "time"} & {each.kind for each in doubts.guards}
-    ):
-        options += ["--group", *names]
-        is_exact &= len(names) == 1 and (table.test is None or guarded.division.test is table.test)
-    for each in doubts.guards:
-        if each.kind in ("counter", "giveaway"):
-            options += [*("--drop", name) for name in each.columns]
-        elif each.kind == "time":
-            options += ["--order", each.name]
-            is_exact &= not named_values(table, each.name).values.hasnans
-        else:
-            # `group` leaves out its own column and no other.
-            is_last = names == [each.name] and bool(each.columns)
-            is_exact &= each.kind == "subject" and (
-                is_last or (bool(each.columns) and each.columns[0] in guarded.useless)
-            )
-    options += [*("--keep", each.name) for each in doubts.set_aside]
-    options = options if is_exact else ["--split", "safe"]
+def _guarded_reading(guarded: Draft, doubts: Doubts) -> Reading:
+    options = _naming_options(guarded, doubts) or ["--split", "safe"]
     return Reading(kind="guarded", condition=condition(doubts.disputed, guarded=True), options=shlex.join(options))
 
 
+def _naming_options(guarded: Draft, doubts: Doubts) -> list[str] | None:
+    """The options that name each doubted column, if they give exactly the guarded reading and leave no doubt."""
+    (names, groups), table = guarded.groups, guarded.table
+    kinds = {each.kind for each in doubts.guards}
+    if kinds & {"blocks", "copies", "interpolated"} or any(each.kind != "counter" for each in doubts.set_aside):
+        return None
+    options = []
+    if groups is not None and guarded.spec.group is None and kinds & {"subject", "time"}:
+        if len(names) != 1 or guarded.division.test is not table.test:
+            return None
+        options += ["--group", *names]
+    for each in doubts.guards:
+        if each.kind == "time":
+            if named_values(table, each.name).values.hasnans:
+                return None
+            options += ["--order", each.name]
+        elif each.name not in names:
+            options += [*("--drop", name) for name in each.columns if name not in guarded.useless]
+        elif not each.columns:
+            options += ["--keep", each.name]
+    options += [*("--keep", each.name) for each in doubts.set_aside]
+    # A finer subject is left out with the rest, but a doubt about a subject must not advise dropping it.
+    finer = [each for each in doubts.guards if each.kind == "subject" and each.name not in names]
+    return None if any({*each.columns} - guarded.useless.keys() for each in finer) else options
+
+
 def _dataset(
-    draft: _Draft, source: str, giving: dict[tuple[str, ...], float], reading: Reading | None = None
+    draft: Draft, source: str, giving: dict[tuple[str, ...], float], reading: Reading | None = None
 ) -> TableDataset:
     table, spec, classes, labels = draft.table, draft.spec, draft.classes, draft.labels
     written, matrix, division = draft.written, draft.matrix, draft.division
@@ -232,60 +154,6 @@ def _texts(table: Table, useless: dict[str, str], kept: set[str], tests_for_leak
         if (name in kept or may_be_text) and is_free_text(column, asked_for=name in kept and reason != REPEATED_ID):
             texts.append(str(name))
     return texts
-
-
-def _named_columns(table: Table, spec: DatasetSpec) -> dict[str, str]:
-    """The columns that the user has given another role than that of a feature."""
-    roles = {feature_name(table, name): "named in drop" for name in spec.drop}
-    for wanted, role in ((spec.group, GROUP_COLUMN), (spec.order, ORDER_COLUMN), (spec.folds_column, FOLDS_COLUMN)):
-        column = None if wanted is None else named_values(table, wanted).column
-        if column is not None and column in table.features:
-            roles[column] = role
-    return roles
-
-
-def _table_format(table: Table, dropped: dict[str, str], texts: list[str], raw: bool) -> TableFormat:
-    """The formats of the columns that are learnt from, completed by what each becomes in the matrix."""
-    columns = {}
-    for name, column in table.features.items():
-        if name in dropped:
-            continue
-        written = table.formats.get(name) or plain_format(column)
-        if column.dtype.kind == "M":
-            parts = tuple(part for part in DATE_PARTS if getattr(column.dt, part).nunique() > 1)
-            written = replace(written, date_parts=parts)
-        if name in texts:
-            written = replace(written, vocabulary=_vocabulary(column))
-        if is_text(column) and (raw or name not in texts):  # so that a saved model holds free text only if it must
-            categories = column.cat.categories
-            words = [word for word in MISSING_TO_PANDAS if word in categories]
-            stands_for_nan = table.header and len(words) == 1 and not column.hasnans and BLANK not in categories
-            written = replace(
-                written, categories=tuple(categories.tolist()), nan_means=words[0] if stands_for_nan else None
-            )
-        columns[name] = written
-    if not columns:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in list(dropped.items())[:10])
-        raise InputError(f"No column is left to learn from ({reasons}). Name any to use all the same with --keep.")
-    return TableFormat(columns, [list(table.features.columns), list(table.header or table.features.columns)])
-
-
-def _vocabulary(column: pd.Series) -> Vocabulary:
-    texts = column.cat.categories.astype(str).tolist()
-    words = list(dict.fromkeys(word for text in texts for word in WORD.findall(text.lower())))
-    alphabetical = np.argsort(np.argsort(np.array(words, dtype=object)))
-    # With more topics than this, a small training set would leave some of them empty.
-    topics = int(np.clip(min(len(texts) // 5, len(words) * 2 // 3), 1, MOST_TOPICS))
-    return Vocabulary(words, alphabetical.astype(np.int32), topics)
-
-
-def _require_size(written: TableFormat, matrix: Matrix) -> None:
-    rows, width = matrix.values.shape
-    categories = [written.columns[name].categories for name in matrix.names[list(matrix.categorical)]]
-    width += sum(min(len(each), MOST_LEVELS) - 1 for each in categories)
-    width += sum(text["topics"] - 1 for text in matrix.texts.values())
-    if width * rows > MOST_ENCODED_CELLS:
-        raise InputError(f"Encoded, the table has {rows:,} × {width:,} cells, past {MOST_ENCODED_CELLS:,}.")
 
 
 def _checksum(features: pd.DataFrame, classes: list[str], matrix: Matrix, division: Division) -> str:

@@ -55,3 +55,22 @@ def test_every_prefix_is_stratified_and_starts_with_every_class():
     order = labels[interleaved(labels, 0)]
     assert sorted(order[:3]) == [0, 1, 2]
     assert all(abs(np.sum(order[:size] == 0) - 0.9 * size) <= 2 for size in range(1, 1000))
+
+
+@pytest.mark.parametrize("labels", [np.arange(200) // 7 % 2, np.repeat([0, 1, 2], [150, 48, 2])])
+def test_blocks_test_every_row_once_and_train_on_most(labels):
+    found = folds(Strata(labels, times=np.arange(200.0), blocks=True), 5, seed=0)
+    assert sorted(np.concatenate([test for _, test in found])) == list(range(200))
+    for train, test in found:
+        assert len(train) >= 150
+        for label in (0, 1):
+            own = np.flatnonzero(labels == label)
+            block = own.searchsorted(test[labels[test] == label])
+            assert np.ptp(block) + 1 == len(block)
+            assert not np.isin(own[block], train).any()
+
+
+def test_blocks_of_mixed_classes_end_at_one_moment():
+    labels = (np.random.default_rng(0).random(200) < np.linspace(0.3, 0.7, 200)).astype(int)
+    train, test = folds(Strata(labels, times=np.arange(200.0), blocks=True), 5, seed=0)[2]
+    assert (test.tolist(), train.tolist()) == (list(range(80, 120)), [*range(76), *range(124, 200)])

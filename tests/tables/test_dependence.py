@@ -100,16 +100,14 @@ def test_an_id_half_filled_by_one_value_groups_the_rest(voices, rng):
 
 
 def test_a_recording_is_split_in_blocks_with_a_margin(recording):
-    table, labels = opened(*recording), recording[1]
+    table = opened(*recording)
     assert table.scheme(Design()) == "blocks"
-    for label in (0, 1):
-        own = np.flatnonzero(labels == label)
-        for block, (train, test) in enumerate(splits(table)):
-            start, stop = 24 * block, 24 * (block + 1)
-            assert test[labels[test] == label].tolist() == own[start:stop].tolist()
-            assert train[labels[train] == label].tolist() == [*own[: max(start - 2, 0)], *own[stop + 2 :]]
+    for block, (train, test) in enumerate(splits(table)):
+        start, stop = 48 * block, 48 * (block + 1)
+        assert test.tolist() == list(range(start, stop))
+        assert train.tolist() == [*range(start - 5), *range(stop + 5, ROWS)]
     assert table.count(Design(repeats=3, test_size=0.3)) == 5
-    assert table.shapes(Design(repeats=3, test_size=0.3), None, None)[0].n_samples == 184
+    assert table.shapes(Design(repeats=3, test_size=0.3), None, None)[0].n_samples == 182
 
 
 def test_a_file_sorted_by_class_is_split_in_blocks_unless_asked_to_run_forward(voices):

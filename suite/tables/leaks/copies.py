@@ -250,8 +250,16 @@ def interpolated_rows(matrix: Matrix, labels: np.ndarray) -> np.ndarray:
         if share < max(LEAST_INTERPOLATED, TIMES_CHANCE * min(shares)):
             continue
         if share >= TIMES_CHANCE * _share_between(KDTree(np.random.default_rng(SEED).permuted(tree.data, axis=0))):
-            chunks = np.array_split(tree.data, 1 + tree.n // PROBES)
-            found[rows] = np.concatenate([_lies_between(tree, chunk) for chunk in chunks])
+            found[rows] = _each_between(tree.data)
+    return found
+
+
+def _each_between(points: np.ndarray) -> np.ndarray:
+    """Nearer rows can crowd out the far end of a row's line, so what is left is searched again."""
+    tree = KDTree(points)
+    found = np.concatenate([_lies_between(tree, some) for some in np.array_split(points, 1 + len(points) // PROBES)])
+    if found.any() and np.count_nonzero(~found) > 2:
+        found[~found] = _each_between(points[~found])
     return found
 
 

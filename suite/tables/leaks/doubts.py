@@ -10,7 +10,7 @@ import pandas as pd
 from suite.datasets.folds import Strata
 from suite.datasets.spec import DatasetSpec
 from suite.datasets.table import Table
-from suite.tables.grouping import can_be_split, feature_name, joined
+from suite.tables.grouping import can_be_split, feature_name, joined, named_values
 from suite.tables.leaks.copies import SEED, interpolated_rows, near_copies
 from suite.tables.leaks.ids import REPEATED_ID, ROW_ID, serial_columns
 from suite.tables.leaks.probe import Probe, drifts, label_runs, likeness, lost_by_neighbours, score
@@ -44,6 +44,8 @@ class Doubts:
     """Those of them on which the readings disagree. With none, the guarded reading is the only one."""
     set_aside: list[Suspect]
     """Weak doubts beside a strong one. To honour them could ruin the reading that leads."""
+    explained: set[str]
+    """The columns that predict the label only through a subject or a time."""
 
     @property
     def guarded_leads(self) -> bool:
@@ -89,13 +91,13 @@ def find_doubts(
         suspects += _subjects_and_orders(table, spec, matrix, division, counters, REPEATED_ID in useless.values())
     rows = search.doubts(suspects, division.strata)
 
-    answered = {feature_name(table, name) for name in (*spec.keep, *spec.drop)}
-    answered |= {*each.columns for each in rows if each.leads or each.kind == "subject"}
+    # A subject, a time or a subject's age may give the label away, but dropping it is no cure.
+    explained = {*each.columns for each in rows if each.leads or each.kind == "subject"}
+    held_out = [each.values for each in rows if each.kind == "subject"]
+    for groups in division.strata.groupings[:1] if spec.group is not None else held_out[-1:]:
+        explained |= {*each.columns for each in columns if _describes(table, each, groups)}
+    answered = explained | {feature_name(table, name) for name in (*spec.keep, *spec.drop)}
     columns = [each for each in columns if not answered.intersection(each.columns) and each.columns[0] in matrix.names]
-    if held_out := [each.values for each in rows if each.kind == "subject"]:
-        columns = [each for each in columns if not _describes(table, each, held_out[-1])]
-    elif spec.group is not None:
-        columns = [each for each in columns if not _describes(table, each, division.strata.groupings[0])]
     disputed = [*known, *rows, *(each for each in columns if search.matters(each))]
     # Kinds that stay beside a strong doubt: a coarser subject, and a column with which nothing else would show.
     strong = {each.kind for each in disputed if each.leads}
@@ -103,7 +105,7 @@ def find_doubts(
     set_aside = [each for each in set_aside if each.kind != "giveaway"]
     disputed = [each for each in disputed if each not in set_aside]
     harmless = [each for each in columns if each.kind == "counter" and each.leads and each not in disputed]
-    return Doubts([*disputed, *harmless], disputed, set_aside)
+    return Doubts([*disputed, *harmless], disputed, set_aside, explained)
 
 
 def _subjects_and_orders(
@@ -119,7 +121,10 @@ def _subjects_and_orders(
     if spec.order is None and held is None:
         # Groups already explain why neighbours are alike, unless there is a date or a recording.
         is_grouped = spec.group is not None or has_ids
-        yield from (each for each in orders(columns, labels, counters) if each.leads or not is_grouped)
+        group = None if spec.group is None else named_values(table, spec.group).column
+        for each in orders(columns, labels, counters):
+            if (each.leads or not is_grouped) and each.name != group:
+                yield each
 
 
 def _describes(table: Table, suspect: Suspect, groups: np.ndarray) -> bool:
@@ -188,7 +193,9 @@ class Search:
             pairs = _pairs(suspect.values)
             naming = 0.1 * np.log10(len(suspect.values) ** 2 / pairs) - 0.3 * (not suspect.columns)
             explains_the_copies = pairs <= 2 * copied_pairs and bool(suspect.columns)
-            return alike[suspect] * (1 + naming + 3 * explains_the_copies) + 0.3 * (suspect.leads + suspect.named)
+            is_a_part = suspect.columns not in ((), (suspect.name,))
+            evidence = 0.3 * (suspect.leads + suspect.named) - 0.1 * is_a_part
+            return alike[suspect] * (1 + naming + 3 * explains_the_copies) + evidence
 
         for suspect in sorted(suspects, key=merit, reverse=True):
             if suspect.kind == "subject":
@@ -255,11 +262,17 @@ class Search:
         guarded_score = score(without, guarded)
         if not plain_score - guarded_score >= (LEAST_LOSS_TO_EVIDENCE if suspect.leads else LEAST_LOSS):
             return None
-        if suspect.columns and guarded.times is not None and suspect.leads and not label_runs(guarded):
-            # If a meaningless order does as badly, the date is just a useful feature, or the training sets are small.
+        if suspect.leads and suspect.columns and guarded.times is not None and self._predicts(suspect):
+            # If a meaningless order does as badly, the loss is only that of a useful feature.
             meaningless = replace(guarded, times=np.random.default_rng(SEED).permutation(guarded.times))
-            return replace(suspect, leads=score(without, meaningless) - guarded_score >= LEAST_LOSS)
+            leads = bool(label_runs(guarded)) or score(without, meaningless) - guarded_score >= LEAST_LOSS
+            return replace(suspect, leads=leads)
         return suspect
+
+    def _predicts(self, time: Suspect) -> bool:
+        """Whether the share of a class changes with it."""
+        rows = self.probe.sample
+        return drifts(np.empty((len(rows), 0)), time.values[rows], self.probe.labels[rows], sure=3.5)
 
 
 def honouring(strata: Strata, suspect: Suspect) -> Strata:

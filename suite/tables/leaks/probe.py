@@ -143,7 +143,7 @@ def label_runs(strata: Strata) -> float:
     return _excess(len(rows), np.sum(labels[rows] == labels[rows + 1]), np.sum(labels[rows] == labels[rows + further]))
 
 
-def drifts(features: np.ndarray, times: np.ndarray, labels: np.ndarray) -> bool:
+def drifts(features: np.ndarray, times: np.ndarray, labels: np.ndarray, sure: float = SURE) -> bool:
     """Whether the share of a class, or how a feature goes with it, differs between periods beyond doubt."""
     periods = pd.factorize(np.searchsorted(np.sort(times), times) * SPLITS // len(times))[0]
     members = np.eye(periods.max() + 1)[periods]
@@ -152,7 +152,7 @@ def drifts(features: np.ndarray, times: np.ndarray, labels: np.ndarray) -> bool:
     for label in np.argsort(-np.bincount(labels))[:SPLITS]:
         products = centred * ((labels == label) - np.mean(labels == label))[:, None]
         errors = (members.T @ products / sizes - products.mean(axis=0)) * np.sqrt(sizes) / (products.std(axis=0) + 1e-9)
-        if (errors**2).sum(axis=0).max() > SURE**2:
+        if (errors**2).sum(axis=0).max() > sure**2:
             return True
     return False
 

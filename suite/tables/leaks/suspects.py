@@ -96,7 +96,7 @@ def orders(columns: pd.DataFrame, labels: np.ndarray, counters: list[str]) -> It
             is_time |= column.is_monotonic_increasing or column.nunique() > WEEKS
         if not (is_time or name in counters or _is_clock(column)):
             continue
-        if column.isna().mean() > 0.1 or column.nunique() < FEWEST_VALUES:
+        if SUBJECT_NAME.fullmatch(words_of(name)) or column.isna().mean() > 0.1 or column.nunique() < FEWEST_VALUES:
             continue
         times = days(column) if is_date else column
         # Rows without a time come first, so that they are never tested on.
