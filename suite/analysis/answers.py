@@ -53,7 +53,7 @@ class Analysis:
         second = self.part.run.second
         other = analyse(second)[0] if second and self.part.name == MAIN else None
         return {
-            dataset: Doubt(dataset, lead, other and other._answer(dataset, self.part))
+            dataset: Doubt(dataset, lead, other._answer(dataset, self.part) if other else None)
             for dataset in self.metrics
             if (lead := self._answer(dataset, self.part))
         }

@@ -45,8 +45,8 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
     kept = every.iloc[np.argsort(order.to_numpy(), kind="stable")].drop_duplicates(TRIAL).sort_index()
     arrays = {key: runs[number].arrays[key] for (number, _), key in kept["key"].items() if key in runs[number].arrays}
     seconds = [(run.second, f"{name}/{SECOND}") for name, run in zip(names, runs, strict=True) if run.second]
-    second = merge(*zip(*seconds, strict=True)) if seconds else None
-    return Run(kept.reset_index(drop=True), _facts(runs, names, kept, metrics), arrays, second=second)
+    of_seconds = merge(*zip(*seconds, strict=True)) if seconds else None
+    return Run(kept.reset_index(drop=True), _facts(runs, names, kept, metrics), arrays, second=of_seconds)
 
 
 def _with_threads_in_machines(run: Run) -> Run:
