@@ -110,7 +110,7 @@ class StoredDataset:
 def store(table: Dataset, outliers: float | None) -> StoredDataset:
     """Each reading gets a file of its own."""
     alone = pickle.dumps(replace(table, other=None), protocol=5)  # type: ignore[type-var]
-    other = table.other and store(table.other, outliers)
+    other = None if table.other is None else store(table.other, outliers)
     return StoredDataset(table.facts, table.only_raw, outliers, TemporaryTable(alone), other)
 
 

@@ -62,7 +62,8 @@ def _giving_together(
     """A few columns that together give the label: the most telling pair, then the most telling one more, and so on."""
 
     def cells(columns: tuple[int, ...]) -> np.ndarray:
-        return pd.factorize(sum(codes[column] * BINS**place for place, column in enumerate(columns)))[0]
+        numbers = np.sum([codes[column] * BINS**place for place, column in enumerate(columns)], axis=0)
+        return numbers if len(columns) <= 2 else pd.factorize(numbers)[0]
 
     def uncertainty(columns: tuple[int, ...]) -> float:
         """The label's entropy given the columns, plus Akaike's price for each cell."""
