@@ -1,7 +1,5 @@
 """What a row of results and the description of a run hold."""
 
-from __future__ import annotations  # or making a dataclass would import pandas
-
 import hashlib
 import math
 import signal
@@ -273,15 +271,18 @@ class RunFacts(Struct, kw_only=True):
         return COLUMNS | dict.fromkeys(self.metrics, float)
 
 
+type Rows = pd.DataFrame  # a dataclass evaluates its fields' types, which would import pandas, but not an alias
+
+
 @dataclass(frozen=True)
 class Run:
     """A row for each trial, with the run's description and its predictions."""
 
-    rows: pd.DataFrame
+    rows: Rows
     facts: RunFacts
     arrays: Mapping[str, Arrays] = field(default_factory=dict)
     """By a row's `key`."""
-    others: pd.DataFrame | None = None
+    others: Rows | None = None
     """From asv or pytest-benchmark, the benchmarks that fill no column of `rows`."""
     second: Run | None = None
     """The run of the other readings, where some tables can be read in two ways. This one holds those that lead."""
