@@ -76,7 +76,7 @@ def run(
     positive: Annotated[Text, option("LABEL", "The class that F1 is about (the rarer).")] = None,
     group: Annotated[Text, option("COLUMN", "Keep rows with one value, or one part of a key, on one side.")] = None,
     order: Annotated[Text, option("COLUMN|file", "A time: train on earlier rows and test on later ones.")] = None,
-    split: Annotated[Text, option("safe|random", "random shuffles rows even where they depend on each other.")] = None,
+    split: Annotated[Text, option("safe|random", "Only the guarded reading, or only the plain one (both).")] = None,
     folds: Annotated[Text, option("COLUMN", "Your own folds: each value names one fold's test rows.")] = None,
     test: Annotated[Text, option("FILE", "Ready-made test rows.")] = None,
     dev: Annotated[Text, option("FILE", "Ready-made dev rows.")] = None,
