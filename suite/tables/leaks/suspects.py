@@ -108,9 +108,9 @@ def orders(columns: pd.DataFrame, labels: np.ndarray, counters: list[str]) -> It
                 yield Suspect("blocks", name, values, (name,), _is_recording(columns, values, labels))
         else:
             # Forward splits would test on classes that they never saw, if those come one after another.
-            kind = "time" if in_each_class(values, labels) is None else "blocks"
+            mixed = in_each_class(values, labels) is None
             leads = is_date or follows_the_file or words_of(name) == "year" or _is_recording(columns, values, labels)
-            yield Suspect(kind, name, values, (name,), leads)
+            yield Suspect("time" if mixed else "blocks", name, values, (name,), leads)
     places = np.arange(len(columns), dtype=float)
     yield Suspect("blocks", FILE_ORDER, places, leads=_is_recording(columns, places, labels))
 
