@@ -40,11 +40,11 @@ def answers(
 def _contradict(scores: np.ndarray, predicted: np.ndarray) -> bool:
     """Whether most predicted classes lack their row's highest score, and a threshold does not explain that.
 
-    Under a threshold, the rows that are given a class still score higher for it than the other rows do.
+    Under a threshold, the rows that are given a class still score no lower for it than the other rows do.
     """
     if np.mean(scores[np.arange(len(predicted)), predicted] < scores.max(axis=1)) <= 0.5:
         return False
-    return not all(auc(predicted == each, scores[:, each]) > 0.5 for each in np.unique(predicted))
+    return not all(auc(predicted == each, scores[:, each]) >= 0.5 for each in np.unique(predicted))
 
 
 def _answers_for(model: Any, features: Any, labels: np.ndarray, split: Split, metric: Metric) -> Answers:

@@ -9,6 +9,7 @@ import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_wine, make_classification
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
@@ -87,6 +88,17 @@ def test_a_threshold_of_its_own_is_no_contradiction():
     outcome, plain = (measure(Recipe(each), split, Settings()) for each in (cautious, cautious.estimator))
     assert np.mean(outcome.arrays["predicted"] != plain.arrays["predicted"]) > 0.5
     assert (outcome.values["caveat"], outcome.values["auc"]) == ("", plain.values["auc"])
+
+
+def test_scores_that_say_nothing_contradict_nothing():
+    class Guessing(DummyClassifier):
+        def predict(self, X):
+            guesses = np.full(len(X), self.class_prior_.argmin())
+            guesses[0] = self.class_prior_.argmax()
+            return guesses
+
+    outcome = measure(Recipe(Guessing()), first_split(), Settings())
+    assert (outcome.values["caveat"], outcome.values["auc"]) == ("", 0.5)
 
 
 class Wrapper:

@@ -48,7 +48,7 @@ class Shuffled(Local):
                 return
             under_way.sort(key=lambda entry: (entry[1].algorithm not in self.slow, self.order.random()))
             number, trial = under_way.pop()
-            row = self.stored.rows.iloc[number].to_dict()
+            row = self.stored.rows.iloc[number].dropna().to_dict()
             outcome = Outcome(values=row, arrays=self.stored.arrays[row.pop("key")])
             if (trial.algorithm, trial.split) in self.fails:
                 outcome = Outcome("failed", "no good")

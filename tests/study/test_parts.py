@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 import suite
 from suite.study.load import load_study
 from suite.study.plan import open_study
+from suite.worker.algorithms.softmax_network import SoftmaxNetwork
 
 PAPER_DATA = Path(__file__).parents[3] / "shared" / "data" / "papers"
 
@@ -139,3 +140,12 @@ part.wide.algorithm.knn.params = { n_neighbors = 9 }
 """)
     knn = load_study(tmp_path / "study.toml").part["wide"].algorithm["knn"]
     assert (knn.params, knn.scale) == ({"n_neighbors": 9}, False)
+
+
+def test_a_study_gets_a_networks_loss_by_epoch(tmp_path):
+    network = SoftmaxNetwork((16, 8), learning_rate_init=0.05, random_state=0, max_iter=10)
+    study = {"algorithms": {"network": network}, "datasets": ["wine"], "splits": 1, "extras": ["epochs"]}
+    rows = suite.run(**study, out=tmp_path, report=False, workers=1)
+    training_loss = suite.load(tmp_path).arrays[rows["key"].item()]["epochs"][:, 0]
+    assert len(training_loss) == 10
+    assert training_loss[-1] < training_loss[0] / 2

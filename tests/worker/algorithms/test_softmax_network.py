@@ -10,7 +10,6 @@ from sklearn.metrics import log_loss
 from sklearn.neural_network._stochastic_optimizers import AdamOptimizer
 from sklearn.utils.estimator_checks import check_estimator
 
-import suite
 from suite.worker.algorithms.softmax_network import Adam, SoftmaxNetwork, gradients
 
 X, y = make_moons(300, noise=0.1, random_state=0)
@@ -90,11 +89,3 @@ def test_partial_fit_refuses_unknown_labels():
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         small().set_params(**{name: value}).fit(X, y)
-
-
-def test_a_study_gets_its_loss_by_epoch(tmp_path):
-    study = {"algorithms": {"network": small(max_iter=10)}, "datasets": ["wine"], "splits": 1, "extras": ["epochs"]}
-    rows = suite.run(**study, out=tmp_path, report=False, workers=1)
-    training_loss = suite.load(tmp_path).arrays[rows["key"].item()]["epochs"][:, 0]
-    assert len(training_loss) == 10
-    assert training_loss[-1] < training_loss[0] / 2
